@@ -1,0 +1,1 @@
+//! Lineage, stage planning and scheduling.

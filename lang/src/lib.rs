@@ -1,0 +1,5 @@
+//! The language of rddsh.
+
+pub mod diagnostic;
+pub mod source;
+pub mod syntax;

@@ -1,0 +1,3 @@
+//! The `rddsh` binary.
+
+fn main() {}

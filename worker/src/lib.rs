@@ -1,0 +1,1 @@
+//! Task execution, sources, sinks and the block store.
