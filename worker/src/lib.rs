@@ -1,1 +1,3 @@
 //! Task execution, sources, sinks and the block store.
+
+pub mod text;

@@ -1,0 +1,111 @@
+//! Reads the lines of one split.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    ops::Range,
+    sync::Arc,
+};
+
+use super::{
+    TextError, TextSplit,
+    blocks::{BlockLimits, Blocks, MAX_LINE_BYTES, count_line_endings},
+    error::StreamError,
+    file::{FileRange, FixedFile},
+    format::{self, Stream},
+    split::Extent,
+};
+
+pub struct TextReader {
+    fixed: Arc<FixedFile>,
+    file: Arc<File>,
+    blocks: Blocks,
+    /// Where the latest block lies in the decoded text of the whole file.
+    latest_block: Range<u64>,
+}
+
+impl TextReader {
+    /// Fails if the file has changed, other than by growing, since the split was made.
+    pub fn open(split: &TextSplit) -> Result<Self, TextError> {
+        Self::with_limits(split, BlockLimits::default())
+    }
+
+    pub(super) fn with_limits(split: &TextSplit, limits: BlockLimits) -> Result<Self, TextError> {
+        let file = split.file.reopen()?;
+        let (text, offset) = text_of(split, &file).map_err(|error| split.file.explain(&file, error))?;
+        let blocks = Blocks::new(text, limits);
+        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, latest_block: offset..offset })
+    }
+
+    /// Reads whole lines with their endings into `buffer`, which may hold anything and is grown if it is too short.
+    /// The last line of a file may have no ending. A block is never empty.
+    pub fn next_block(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Range<usize>>, TextError> {
+        let length = self.blocks.read(buffer).map_err(|error| self.fixed.explain(&self.file, error))?;
+        if length == 0 {
+            // The file may have been rewritten in place while it was being read.
+            self.fixed.check_unchanged(&self.file)?;
+            return Ok(None);
+        }
+        self.latest_block = self.latest_block.end..self.latest_block.end + length as u64;
+        Ok(Some(0..length))
+    }
+
+    /// Where a line of the latest block is, such as `app.log:154`. Nothing is counted while reading, so this reads
+    /// the file again up to that block.
+    pub fn locate(&self, line_in_block: usize) -> Option<String> {
+        let text = whole_text(&self.fixed, &self.file).ok()?;
+        let mut earlier = Blocks::new(Box::new(text.take(self.latest_block.start)), BlockLimits::default());
+        let mut buffer = Vec::new();
+        let mut line = line_in_block + 1;
+        while let length @ 1.. = earlier.read(&mut buffer).ok()? {
+            line += count_line_endings(&buffer[..length]);
+        }
+        Some(format!("{}:{line}", self.fixed.name))
+    }
+}
+
+/// The text of a split, and its offset in the text of the file.
+fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, u64), StreamError> {
+    let Extent::Plain { text_start, ref bytes } = split.extent else {
+        return Ok((whole_text(&split.file, file)?, 0));
+    };
+    let length = split.file.length;
+    let line_after = |search: Range<u64>| start_of_next_line(file, search.start.max(text_start)..search.end, length);
+    // The search stops at the end of the split, so a line that spans many splits is not scanned by each of them.
+    let start = if bytes.start == 0 { Some(text_start) } else { line_after(bytes.clone())? };
+    let Some(start) = start else {
+        return Ok((Box::new(io::empty()), 0));
+    };
+    let farthest_end = length.min(bytes.end.max(text_start) + MAX_LINE_BYTES as u64);
+    let end = line_after(bytes.end..farthest_end)?;
+    if end.is_none() && farthest_end < length {
+        return Err(StreamError::LineTooLong);
+    }
+    Ok((Box::new(FileRange::new(file, start..end.unwrap_or(length))), start - text_start))
+}
+
+fn whole_text(fixed: &FixedFile, file: &Arc<File>) -> Result<Stream, StreamError> {
+    Ok(format::decode(Box::new(FileRange::new(file, 0..fixed.length)))?.text)
+}
+
+/// The offset just past the first line ending that has a byte in `search`.
+fn start_of_next_line(file: &Arc<File>, search: Range<u64>, length: u64) -> io::Result<Option<u64>> {
+    let mut input = BufReader::new(FileRange::new(file, search.start..length));
+    let mut offset = search.start;
+    while offset < search.end {
+        let bytes = input.fill_buf()?;
+        let bytes = &bytes[..(search.end - offset).min(bytes.len() as u64) as usize];
+        if bytes.is_empty() {
+            break;
+        }
+        let ending = memchr::memchr2(b'\n', b'\r', bytes).map(|at| (at, bytes[at]));
+        let used = ending.map_or(bytes.len(), |(at, _)| at + 1);
+        input.consume(used);
+        offset += used as u64;
+        if let Some((_, byte)) = ending {
+            let is_crlf = byte == b'\r' && input.fill_buf()?.starts_with(b"\n");
+            return Ok(Some(offset + u64::from(is_crlf)));
+        }
+    }
+    Ok(None)
+}

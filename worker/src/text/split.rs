@@ -1,0 +1,82 @@
+//! Cuts files into splits where Hadoop's `FileInputFormat` does, so that partitions hold the same lines as in Spark.
+
+use std::{ops::Range, path::Path, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    TextError,
+    error::StreamError,
+    file::{FileRange, FixedFile},
+    format,
+    paths::find_files,
+};
+
+/// Hadoop's block size for local files.
+const MAX_SPLIT_BYTES: u64 = 32 << 20;
+/// The last split of a file may be this many times the size of the others.
+const SPLIT_SLOP: f64 = 1.1;
+/// The most splits that can be asked for. Large inputs may still have more.
+pub(super) const MAX_SPLITS: u64 = 1_000_000;
+
+/// One partition of a text file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextSplit {
+    pub(super) file: Arc<FixedFile>,
+    pub(super) extent: Extent,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Extent {
+    /// All of a file that must be decompressed or converted.
+    Encoded,
+    /// The lines of a plain file that follow a line ending in `bytes`, and the first line if `bytes` starts at 0.
+    /// `text_start` is past any leading NULs and byte order mark.
+    Plain { text_start: u64, bytes: Range<u64> },
+}
+
+/// Finds the files that `path` stands for, fixes their lengths, and cuts them into splits.
+pub fn splits(path: &str, working_dir: &Path, min_partitions: usize) -> Result<Vec<TextSplit>, TextError> {
+    let files = find_files(path, working_dir)?;
+    let files = files.iter().map(|file| inspect(file, working_dir)).collect::<Result<Vec<_>, _>>()?;
+    let total_bytes: u64 = files.iter().map(|(file, _)| file.length).sum();
+    if total_bytes.min(min_partitions as u64) > MAX_SPLITS {
+        return Err(TextError::TooManySplits { path: path.to_owned(), requested: min_partitions });
+    }
+    let split_bytes = (total_bytes / min_partitions.max(1) as u64).clamp(1, MAX_SPLIT_BYTES);
+
+    let mut splits = Vec::new();
+    for (file, plain_start) in files {
+        let extents = match plain_start {
+            Some(text_start) => {
+                cut(file.length, split_bytes).map(|bytes| Extent::Plain { text_start, bytes }).collect()
+            }
+            None => vec![Extent::Encoded],
+        };
+        splits.extend(extents.into_iter().map(|extent| TextSplit { file: Arc::clone(&file), extent }));
+    }
+    Ok(splits)
+}
+
+/// Fixes a file, and finds where its text starts if it is plain.
+fn inspect(path: &Path, working_dir: &Path) -> Result<(Arc<FixedFile>, Option<u64>), TextError> {
+    let (fixed, file) = FixedFile::fix(path, working_dir)?;
+    let content = || Box::new(FileRange::new(&file, 0..fixed.length));
+    let plain_start = match format::is_compressed(content()) {
+        Ok(true) => Ok(None),
+        Ok(false) => format::decode(content()).map(|decoded| decoded.plain_start),
+        Err(cause) => Err(StreamError::Io(cause)),
+    };
+    let plain_start = plain_start.map_err(|error| fixed.explain(&file, error))?;
+    Ok((Arc::new(fixed), plain_start))
+}
+
+fn cut(length: u64, split_bytes: u64) -> impl Iterator<Item = Range<u64>> {
+    let range_from = move |start: u64| {
+        let is_last = (length - start) as f64 / split_bytes as f64 <= SPLIT_SLOP;
+        start..if is_last { length } else { start + split_bytes }
+    };
+    std::iter::successors(Some(range_from(0)), move |previous| {
+        (previous.end < length).then(|| range_from(previous.end))
+    })
+}
