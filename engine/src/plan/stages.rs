@@ -1,0 +1,67 @@
+//! Cuts a job into stages at its shuffles, leaving out whatever a cache or an earlier shuffle makes needless.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Catalog;
+use crate::{
+    blob::Closure,
+    definition::RddId,
+    message::{Action, JobRequest},
+    rdd::{Dependencies, Partition, Shuffle},
+    storage::{BlockId, StorageId},
+};
+
+/// A task for each of some partitions of one RDD.
+pub struct Stage {
+    pub rdd: RddId,
+    pub partitions: Vec<usize>,
+    pub goal: Goal,
+}
+
+pub enum Goal {
+    Shuffle { scatter: Closure, storage: StorageId, buckets: usize },
+    Action(Action),
+}
+
+impl Catalog {
+    /// The stages that a job needs, each after those that it reads from. Stages that do not depend on each other are
+    /// neighbours where possible, so that one fills the cores while the other ends.
+    pub fn plan_stages(&self, job: &JobRequest) -> Vec<Stage> {
+        let mut stages = Vec::new();
+        let mut needed = BTreeMap::from([(job.rdd, BTreeSet::from_iter(job.partitions.iter().copied()))]);
+        while let Some((rdd, indices)) = needed.pop_last() {
+            for index in indices.into_iter().filter(|&index| self.cached(Partition { rdd, index }).is_none()) {
+                match self.lineage[rdd].rdd.dependencies(index) {
+                    Dependencies::Narrow(parents) => {
+                        for parent in parents {
+                            needed.entry(parent.rdd).or_default().insert(parent.index);
+                        }
+                    }
+                    Dependencies::Wide(shuffle) => {
+                        if let Some(stage) = self.map_stage(rdd, shuffle) {
+                            needed.entry(stage.rdd).or_default().extend(&stage.partitions);
+                            stages.push(stage);
+                        }
+                        // The other partitions depend on the same shuffle.
+                        break;
+                    }
+                }
+            }
+        }
+        stages.reverse();
+        stages.sort_by_key(|stage| self.lineage[stage.rdd].depth);
+        stages.push(Stage { rdd: job.rdd, partitions: job.partitions.clone(), goal: Goal::Action(job.action.clone()) });
+        stages
+    }
+
+    /// The stage that writes what is missing of the shuffle into `rdd`, if anything is.
+    fn map_stage(&self, rdd: RddId, Shuffle { parent, scatter, maps }: Shuffle) -> Option<Stage> {
+        let storage = self.shuffle_storage(rdd);
+        let is_missing = |&partition: &usize| self.directory.holder(BlockId { storage, partition }).is_none();
+        (self.directory.count(storage) < maps).then(|| Stage {
+            rdd: parent,
+            partitions: (0..maps).filter(is_missing).collect(),
+            goal: Goal::Shuffle { scatter, storage, buckets: self.lineage[rdd].rdd.partitions() },
+        })
+    }
+}

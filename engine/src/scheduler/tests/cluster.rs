@@ -1,0 +1,236 @@
+//! A scheduler with pretend workers and shells. A test decides when each task runs and when its report arrives.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::toy::{self, Toy};
+use crate::{
+    message::{JobId, JobRequest, Reply, Request, WorkerId},
+    scheduler::{Event, Scheduler},
+    *,
+};
+
+pub const MAX_STEPS: usize = 5;
+
+pub struct Cluster {
+    pub scheduler: Scheduler,
+    /// Tasks that were sent to a worker and have not run yet.
+    pub launched: Vec<Launched>,
+    /// The buckets of every block. A cached partition has one.
+    pub blocks: BTreeMap<(BlockId, WorkerId), Vec<Vec<u64>>>,
+    /// With the number of sessions that need each.
+    pub blobs: HashMap<(WorkerId, BlobId), (Batch, usize)>,
+    pub blobs_sent: usize,
+    pub steps_run: usize,
+    pub cache_has_room: bool,
+    pub replies: BTreeMap<SessionId, Vec<Reply>>,
+    next_id: u64,
+}
+
+pub struct Launched {
+    pub worker: WorkerId,
+    pub id: TaskId,
+    pub task: Task,
+    pub cancelled: bool,
+}
+
+/// What a shell heard of one job.
+#[derive(Debug, Default, PartialEq)]
+pub struct Heard {
+    pub partitions: Vec<Vec<u64>>,
+    pub faults: Vec<usize>,
+    pub finished: usize,
+    pub total: usize,
+    pub ended: bool,
+}
+
+impl Cluster {
+    /// Worker `n` is on the host called `n`.
+    pub fn new(cores: &[usize]) -> Self {
+        let mut scheduler = Scheduler::new(MAX_STEPS);
+        for (id, &cores) in (0..).zip(cores) {
+            scheduler.handle(Event::WorkerJoined(WorkerId(id), Offer { host: id.to_string(), cores }));
+        }
+        Self {
+            scheduler,
+            launched: Vec::new(),
+            blocks: BTreeMap::new(),
+            blobs: HashMap::new(),
+            blobs_sent: 0,
+            steps_run: 0,
+            cache_has_room: true,
+            replies: BTreeMap::new(),
+            next_id: 0,
+        }
+    }
+
+    pub fn open_session(&mut self) -> SessionId {
+        let session = SessionId(self.next_id());
+        self.handle(Event::ShellJoined(session));
+        session
+    }
+
+    pub fn define(&mut self, session: SessionId, derive: impl FnOnce(&mut Blobs) -> Derivation) -> RddId {
+        let (id, mut blobs) = (RddId(self.next_id()), Blobs::default());
+        let (derivation, codec) = (derive(&mut blobs), Toy::codec(&mut blobs));
+        self.request(session, Request::Define(vec![Definition { id, derivation, codec, partitioner: None }], blobs));
+        id
+    }
+
+    pub fn start(&mut self, session: SessionId, rdd: RddId, partitions: &[usize]) -> JobId {
+        let id = JobId(self.next_id());
+        let job = JobRequest { id, rdd, partitions: partitions.to_vec(), action: Action::Collect };
+        self.request(session, Request::Run(job, Blobs::default()));
+        id
+    }
+
+    pub fn request(&mut self, session: SessionId, request: Request) {
+        self.handle(Event::Request(session, request));
+    }
+
+    pub fn heard(&self, session: SessionId, job: JobId) -> Heard {
+        let mut heard = Heard::default();
+        for reply in &self.replies[&session] {
+            let Reply::Job(id, news) = reply else { continue };
+            if *id != job {
+                continue;
+            }
+            assert!(!heard.ended, "{news:?} came after the end");
+            match news {
+                &JobNews::Progress { finished, total } => (heard.finished, heard.total) = (finished, total),
+                JobNews::Output(output) => heard.partitions.extend(output.batches.iter().map(|batch| batch.to_vec())),
+                JobNews::Failed(fault) => heard.faults.push(fault.decode().unwrap()),
+                JobNews::Ended => heard.ended = true,
+            }
+        }
+        heard
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        let outbox = self.scheduler.handle(event);
+        for (worker, order) in outbox.orders {
+            self.obey(worker, order);
+        }
+        for (session, reply) in outbox.replies {
+            self.replies.entry(session).or_default().push(reply);
+        }
+    }
+
+    /// Runs one of the launched tasks, and delivers its report.
+    pub fn finish(&mut self, position: usize) {
+        let (worker, report) = self.execute(position);
+        self.handle(Event::Report(worker, report));
+    }
+
+    pub fn finish_all(&mut self) {
+        while !self.launched.is_empty() {
+            self.finish(0);
+        }
+    }
+
+    /// Runs one of the launched tasks. It fails if it was cancelled.
+    pub fn execute(&mut self, position: usize) -> (WorkerId, Report) {
+        let Launched { worker, id, task, cancelled } = self.launched.remove(position);
+        let mut report = Report { task: id, stored: Vec::new(), output: TaskOutput::default(), fault: None };
+        let outcome = if cancelled { Err(usize::MAX) } else { self.run_task(worker, &task, &mut report) };
+        report.fault = outcome.err().map(|fault| Opaque::encode(&fault));
+        (worker, report)
+    }
+
+    pub fn assert_empty(&self) {
+        assert!(self.scheduler.sessions.values().all(|session| session.is_empty()));
+        assert!(self.scheduler.workers.are_idle());
+        assert_eq!((self.launched.len(), self.blocks.len(), self.blobs.len()), (0, 0, 0));
+    }
+
+    fn obey(&mut self, worker: WorkerId, order: Order) {
+        match order {
+            Order::Keep(blobs) => {
+                self.blobs_sent += blobs.len();
+                for blob in blobs {
+                    self.blobs.entry((worker, blob.id)).or_insert((blob.content, 0)).1 += 1;
+                }
+            }
+            Order::Forget(blobs) => {
+                for blob in blobs {
+                    let (content, users) = self.blobs.remove(&(worker, blob)).expect("only kept blobs are forgotten");
+                    if users > 1 {
+                        self.blobs.insert((worker, blob), (content, users - 1));
+                    }
+                }
+            }
+            Order::Run(id, task) => {
+                let task: Task = task.decode().unwrap();
+                // No task is launched before its inputs exist.
+                let sources = task.segments.iter().flat_map(Segment::sources);
+                for source in sources.filter(|source| !matches!(source, Source::Segment(_))) {
+                    self.read(worker, source, &[]);
+                }
+                self.launched.push(Launched { worker, id, task, cancelled: false });
+            }
+            Order::Cancel(id) => {
+                self.launched.iter_mut().filter(|task| task.id == id).for_each(|task| task.cancelled = true);
+            }
+            Order::Free(storage) => self.blocks.retain(|&(block, at), _| (block.storage, at) != (storage, worker)),
+        }
+    }
+
+    fn run_task(&mut self, worker: WorkerId, task: &Task, report: &mut Report) -> Result<(), usize> {
+        let mut written = Vec::new();
+        for segment in &task.segments {
+            let records = self.run_segment(worker, segment, &written)?;
+            let block = match segment.sink {
+                Sink::Cache(block) if self.cache_has_room => Some((block, 1)),
+                Sink::Shuffle { block, buckets } => Some((block, buckets)),
+                _ => None,
+            };
+            if let Some((block, buckets)) = block {
+                self.blocks.insert((block, worker), (0..buckets).map(|n| toy::bucket(&records, n, buckets)).collect());
+                report.stored.push(block);
+            }
+            if segment.sink == Sink::Driver {
+                report.output.batches.push(records.as_slice().into());
+            }
+            written.push(records);
+        }
+        Ok(())
+    }
+
+    fn run_segment(&mut self, worker: WorkerId, segment: &Segment, written: &[Vec<u64>]) -> Result<Vec<u64>, usize> {
+        let blob = |id| &self.blobs[&(worker, id)].0;
+        let load = |step: &Step| (Toy::load(blob(step.closure.code), blob(step.closure.captures)), step.partition);
+        let steps: Vec<_> = segment.steps.iter().map(load).collect();
+        let [(Toy::Read, _), narrow @ .., (Toy::Write | Toy::Scatter, _)] = &steps[..] else { panic!("{steps:?}") };
+        assert!(steps.len() <= MAX_STEPS);
+        self.steps_run += narrow.len();
+
+        let read = |sources: &Vec<_>| sources.iter().flat_map(|source| self.read(worker, source, written)).collect();
+        let mut inputs = segment.inputs.iter().map(read);
+        let mut records: Vec<u64> = inputs.next().unwrap();
+        for &(step, partition) in narrow {
+            records = step.apply(partition, &records, &Vec::from_iter(inputs.by_ref().take(step.sides())))?;
+        }
+        assert_eq!(inputs.next(), None);
+        Ok(records)
+    }
+
+    fn read(&self, worker: WorkerId, source: &Source, written: &[Vec<u64>]) -> Vec<u64> {
+        let bucket = |block, number: usize| {
+            let mut copies = self.blocks.range((block, WorkerId(0))..=(block, WorkerId(u64::MAX)));
+            copies.next().expect("a block that a task reads exists").1[number].clone()
+        };
+        match *source {
+            Source::Split(ref place) => place.decode().unwrap(),
+            Source::Parallelized(ref ids) => ids.iter().flat_map(|&id| self.blobs[&(worker, id)].0.to_vec()).collect(),
+            Source::Cached(block) => bucket(block, 0),
+            Source::Shuffle { storage, maps, bucket: number } => {
+                (0..maps).flat_map(|partition| bucket(BlockId { storage, partition }, number)).collect()
+            }
+            Source::Segment(number) => written[number].clone(),
+        }
+    }
+
+    fn next_id(&mut self) -> u64 {
+        self.next_id += 1;
+        self.next_id
+    }
+}

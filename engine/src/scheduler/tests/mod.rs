@@ -1,0 +1,4 @@
+mod cluster;
+mod events;
+mod simulation;
+mod toy;

@@ -1,0 +1,90 @@
+//! What a worker is told to do for one partition of a stage.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    blob::{BlobId, Closure},
+    storage::{BlockId, StorageId},
+    wire::Opaque,
+};
+
+/// The last segment gives the task's result. Every other writes a block for segments after it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub segments: Vec<Segment>,
+}
+
+impl Task {
+    /// The blobs that a worker needs for this task, with repeats.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        let closures = self.segments.iter().flat_map(|segment| &segment.steps).flat_map(|step| step.closure.blobs());
+        let batches = self.segments.iter().flat_map(Segment::sources).flat_map(|source| match source {
+            Source::Parallelized(batches) => batches.as_slice(),
+            _ => &[],
+        });
+        closures.chain(batches.copied())
+    }
+
+    /// The partitions that this task computes for the cache.
+    pub(crate) fn caches(&self) -> impl Iterator<Item = BlockId> {
+        self.segments.iter().filter_map(|segment| match segment.sink {
+            Sink::Cache(block) => Some(block),
+            _ => None,
+        })
+    }
+}
+
+/// One fused loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    /// A step that reads, any narrow steps, and a step that writes.
+    pub steps: Vec<Step>,
+    /// The first feeds the loop, and the sides of its steps follow. Each is its sources, one after another.
+    pub inputs: Vec<Vec<Source>>,
+    pub sink: Sink,
+}
+
+impl Segment {
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.inputs.iter().flatten()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub closure: Closure,
+    /// The index of the partition in the RDD that the step belongs to.
+    pub partition: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Split(Opaque),
+    Parallelized(Vec<BlobId>),
+    Cached(BlockId),
+    /// One bucket from each of the `maps` blocks of a shuffle, in their order.
+    Shuffle {
+        storage: StorageId,
+        maps: usize,
+        bucket: usize,
+    },
+    /// What an earlier segment of this task wrote.
+    Segment(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Sink {
+    /// A block for later segments, to be freed after the last of them.
+    Temporary,
+    /// A block for later segments, which the worker also keeps if it has room.
+    Cache(BlockId),
+    Shuffle {
+        block: BlockId,
+        buckets: usize,
+    },
+    Driver,
+    Save {
+        folder: Opaque,
+        partition: usize,
+    },
+}
