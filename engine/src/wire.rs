@@ -16,13 +16,9 @@ pub struct Opaque(Arc<[u8]>);
 
 impl Opaque {
     /// # Panics
-    /// If `T` can refuse to be serialized, as a `PathBuf` can. Use [`Opaque::try_encode`] for such types.
+    /// If `value` refuses to be serialized, as a `PathBuf` may. Send paths as `OsString`s.
     pub fn encode<T: Serialize>(value: &T) -> Self {
-        Self::try_encode(value).expect("plain data can always be encoded")
-    }
-
-    pub fn try_encode<T: Serialize>(value: &T) -> Result<Self, WireError> {
-        Ok(Self(bincode::serde::encode_to_vec(value, settings())?.into()))
+        Self(bincode::serde::encode_to_vec(value, settings()).expect("plain data can always be encoded").into())
     }
 
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, WireError> {
@@ -56,8 +52,6 @@ fn settings() -> impl Config {
 
 #[derive(Debug, thiserror::Error)]
 pub enum WireError {
-    #[error("cannot encode a message: {0}")]
-    Encode(#[from] bincode::error::EncodeError),
     #[error("cannot decode a message: {0}")]
     Decode(#[from] bincode::error::DecodeError),
     #[error("cannot decode a message: its length does not match its content")]
