@@ -12,6 +12,7 @@ pub struct Name {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "`val` is the commonest statement, so a box would save nothing")]
 pub enum Statement {
     Val(Val),
     Def(Rc<Def>),
