@@ -9,7 +9,7 @@ use super::import::imports;
 use super::pattern::defining_pattern;
 use super::terminal::{
     annotation, bracket_ahead, committed, enclosed, expect, line_break, list, name, operator, separators, skipped,
-    star, token, token_where, word,
+    star, starting_with, token, token_where, word,
 };
 use super::types::{any_type, optional_type, simple_type};
 use super::{Rule, error};
@@ -42,7 +42,8 @@ pub fn definition(expr: &Rule<Expr>) -> Rule<Vec<Statement>> {
         alias(Dialect::User).map(|alias| vec![Statement::Alias(alias)]),
     ));
     let def = def(expr, Dialect::User).map(|def| vec![Statement::Def(def)]);
-    choice((def, modifiers().ignore_then(other.labelled("a definition")), imports())).boxed()
+    let any = choice((def, modifiers().ignore_then(other.labelled("a definition")), imports()));
+    starting_with(|token| matches!(token, Token::Keyword(_) | Token::At), any.boxed())
 }
 
 pub fn declaration(expr: &Rule<Expr>) -> Rule<Declaration> {
@@ -139,7 +140,9 @@ fn param(expr: &Rule<Expr>, keyword: Rule<Option<FieldKeyword>>) -> Rule<Param> 
     let by_value = any_type()
         .then(star().or_not())
         .map(|(ty, star)| (ty, if star.is_some() { Passing::Repeated } else { Passing::Value }));
-    keyword
+    annotation()
+        .repeated()
+        .ignore_then(keyword)
         .then(word().labelled(error::NAME))
         .then_ignore(expect(Token::Colon, "`:` and the parameter's type"))
         .then(by_name.or(by_value))

@@ -8,7 +8,7 @@ use super::Tokens;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::lexer::Lexed;
-use crate::syntax::token::{Keyword, Token};
+use crate::syntax::token::{Bracket, Keyword, Token};
 use crate::syntax::{Rejection, unsupported};
 
 // The expectations that have advice of their own.
@@ -123,6 +123,8 @@ impl Mismatch<'_> {
             (Token::Keyword(Val | Var | Def), EXPRESSION) => "definitions go in a block, between braces".into(),
             (Token::Operator(sign), STATEMENT) if sign.starts_with('#') => "a comment starts with `//`".into(),
             (Token::Operator(_), STATEMENT) => "to continue a line, end it with the operator".into(),
+            (Token::Open(Bracket::Square), EXPRESSION | OPERAND | STATEMENT) => "write a list as `List(1, 2)`".into(),
+            (Token::Int(_) | Token::String(_), TYPE) => "square brackets hold types; index with `xs(0)`".into(),
             (_, MEMBER) => "the body of a case class holds only methods and values".into(),
             _ => return None,
         })

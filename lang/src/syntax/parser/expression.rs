@@ -3,7 +3,7 @@
 use chumsky::prelude::*;
 
 use super::state::{chain, nested, with_placeholders};
-use super::terminal::{annotation, expression_end, list, star, token, word, word_or_operator};
+use super::terminal::{annotation, expression_end, list, star, starting_with, token, word, word_or_operator};
 use super::types::{any_type, optional_type};
 use super::{Rule, block, control, error, operand};
 use crate::diagnostic::Diagnostic;
@@ -23,7 +23,8 @@ pub fn expression() -> Rule<Expr> {
             kind: ExprKind::Lambda(params, Box::new(body)),
             span: extra.span(),
         });
-        let control = control::control(&expr, &infix, &cases);
+        let control =
+            starting_with(|token| matches!(token, Token::Keyword(_)), control::control(&expr, &infix, &cases));
         let any = choice((control, lambda, with_ending(matches(infix, cases), &expr)));
         nested(binding_placeholders(any.labelled(error::EXPRESSION).boxed()))
     })
@@ -91,7 +92,7 @@ fn with_ending(start: Rule<Expr>, expr: &Rule<Expr>) -> Rule<Expr> {
             let kind = match ending {
                 None => return start,
                 Some(Ending::Assign(value)) => {
-                    if !matches!(start.kind, ExprKind::Name(_) | ExprKind::Select(..) | ExprKind::Apply(..)) {
+                    if !is_place(&start) {
                         let problem = Diagnostic::new("only a variable, a field or an element can be assigned to");
                         let help = "compare with `==`, or define names with `val`";
                         emitter.emit(problem.at(start.span, "this is none of those").help(help).into());
@@ -109,6 +110,17 @@ fn with_ending(start: Rule<Expr>, expr: &Rule<Expr>) -> Rule<Expr> {
             Expr { kind, span: extra.span() }
         })
         .boxed()
+}
+
+fn is_place(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Name(_) | ExprKind::Select(..) => true,
+        // `a(i)` has its argument strictly inside it, while `a % i` ends with it and `i :: a` starts with it.
+        ExprKind::Apply(_, arguments) => arguments
+            .iter()
+            .all(|Argument { value, .. }| expr.span.start < value.span.start && value.span.end < expr.span.end),
+        _ => false,
+    }
 }
 
 /// `subject match { … } match { … }`

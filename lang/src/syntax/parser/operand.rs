@@ -4,7 +4,7 @@ use chumsky::prelude::*;
 
 use super::expression::{arguments, named};
 use super::state::chain;
-use super::terminal::{bracket_ahead, enclosed, list, literal, name, operator, token, word};
+use super::terminal::{bracket_ahead, enclosed, list, literal, name, operator, starting_with, token, word};
 use super::types::{any_type, simple_type};
 use super::{Rule, error};
 use crate::source::Span;
@@ -59,9 +59,9 @@ fn suffixes(expr: &Rule<Expr>, braces: &Rule<Expr>) -> Rule<Vec<(Suffix, Span)>>
             .map(|block| Suffix::Apply(vec![build::positional(block)])),
         token(Token::Underscore).map(|_| Suffix::MethodValue),
     ));
-    suffix
-        .map_with(|suffix, extra| (suffix, extra.span()))
-        .boxed()
+    let starts_suffix =
+        |token: &Token| matches!(token, Token::Dot | Token::Open(_) | Token::Newline | Token::Underscore);
+    starting_with(starts_suffix, suffix.map_with(|suffix, extra| (suffix, extra.span())).boxed())
         .repeated()
         .collect()
         // Braces on the next line that failed as an argument must not be tried again as a statement.

@@ -97,6 +97,11 @@ pub fn expression_end() -> Rule<()> {
     closer.or(end()).rewind().boxed()
 }
 
+/// `rule`, tried only at a token that `starts` accepts. One look saves trying each of its many alternatives.
+pub fn starting_with<T: 'static>(starts: fn(&Token) -> bool, rule: Rule<T>) -> Rule<T> {
+    token_where(starts).rewind().ignore_then(rule).boxed()
+}
+
 /// An optional `start` and `rest`. Once `start` has matched, `rest` must.
 pub fn committed<S: 'static, T: 'static>(start: Rule<S>, rest: Rule<T>) -> Rule<Option<T>> {
     start.clone().ignore_then(rest).map(Some).or(start.not().map(|()| None)).boxed()
