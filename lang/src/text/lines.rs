@@ -2,11 +2,10 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-/// The bytes that one mask covers.
-const CHUNK: usize = u64::BITS as usize;
+use super::scan::{CHUNK, is_continuation};
 
 /// The chunks that are scanned before their lines are reported: few enough to be still in the CPU's nearest cache.
-const WINDOW_CHUNKS: usize = 64;
+const WINDOW_CHUNKS: usize = u64::BITS as usize;
 const WINDOW: usize = WINDOW_CHUNKS * CHUNK;
 
 /// Calls `line` with the start and length of each line of `block`, and returns whether the block is valid UTF-8.
@@ -19,8 +18,10 @@ pub fn split_lines(block: &[u8], mut line: impl FnMut(usize, usize)) -> bool {
     let mut start = 0;
     for (index, window) in block.chunks(WINDOW).enumerate() {
         let base = index * WINDOW;
-        if !endings.scan(window) {
-            validator.check(block, base, base + window.len());
+        let not_ascii = endings.scan(window);
+        if let Some(last) = not_ascii.checked_ilog2() {
+            let (first, last) = (not_ascii.trailing_zeros() as usize, last as usize);
+            validator.check(block, base + first * CHUNK, block.len().min(base + (last + 1) * CHUNK));
         }
         for &(offset, mut mask) in endings.found() {
             while mask != 0 {
@@ -29,7 +30,10 @@ pub fn split_lines(block: &[u8], mut line: impl FnMut(usize, usize)) -> bool {
                 // The LF of a CRLF lies before `start`.
                 if end >= start {
                     line(start, end - start);
-                    start = end + 1 + usize::from(block.get(end..end + 2) == Some(b"\r\n"));
+                    start = end + 1;
+                    if block[end] == b'\r' && block.get(start) == Some(&b'\n') {
+                        start += 1;
+                    }
                 }
             }
         }
@@ -53,46 +57,47 @@ impl Endings {
         Self { chunks: [(0, 0); WINDOW_CHUNKS], count: 0 }
     }
 
+    #[inline]
     fn found(&self) -> &[(usize, u64)] {
         &self.chunks[..self.count]
     }
 
-    /// Finds the endings of `window`, and returns whether it is all ASCII.
-    fn scan(&mut self, window: &[u8]) -> bool {
+    /// Finds the endings of `window`, and returns a bit for each chunk, set if it is not all ASCII.
+    fn scan(&mut self, window: &[u8]) -> u64 {
         dispatch!(Level::new(), simd => self.scan_with(simd, window))
     }
 
     #[inline(always)]
-    fn scan_with<S: Simd>(&mut self, simd: S, window: &[u8]) -> bool {
+    fn scan_with<S: Simd>(&mut self, simd: S, window: &[u8]) -> u64 {
         let (chunks, rest) = window.as_chunks::<CHUNK>();
-        let mut all_bits = u8x64::splat(simd, 0);
-        let mut count = 0;
+        let (mut count, mut not_ascii) = (0, 0);
         for (index, chunk) in chunks.iter().enumerate() {
-            let bytes = u8x64::load_array_ref(simd, chunk);
-            all_bits |= bytes;
-            let mask = ending_mask(bytes);
+            let (mask, is_wide) = scan_chunk(simd, chunk);
             self.chunks[count] = (index * CHUNK, mask);
             count += usize::from(mask != 0);
+            not_ascii |= u64::from(is_wide) << index;
         }
         if !rest.is_empty() {
             let mut padded = [0; CHUNK];
             padded[..rest.len()].copy_from_slice(rest);
-            let bytes = u8x64::load_array(simd, padded);
-            all_bits |= bytes;
-            self.chunks[count] = (chunks.len() * CHUNK, ending_mask(bytes));
+            let (mask, is_wide) = scan_chunk(simd, &padded);
+            self.chunks[count] = (chunks.len() * CHUNK, mask);
             count += 1;
+            not_ascii |= u64::from(is_wide) << chunks.len();
         }
         self.count = count;
-        all_bits.simd_lt(0x80).all_true()
+        not_ascii
     }
 }
 
+/// The mask of the CRs and LFs in `chunk`, and whether it has a byte outside ASCII.
 #[inline(always)]
-fn ending_mask<S: Simd>(bytes: u8x64<S>) -> u64 {
-    (bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r')).to_bitmask()
+fn scan_chunk<S: Simd>(simd: S, chunk: &[u8; CHUNK]) -> (u64, bool) {
+    let bytes = u8x64::load_array_ref(simd, chunk);
+    ((bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r')).to_bitmask(), bytes.cast_signed().simd_lt(0).any_true())
 }
 
-/// Validates the windows that are not all ASCII, in order.
+/// Validates the stretches that are not all ASCII, in order.
 struct Validator {
     checked: usize,
     valid: bool,
@@ -101,8 +106,8 @@ struct Validator {
 impl Validator {
     fn check(&mut self, block: &[u8], start: usize, end: usize) {
         if self.valid {
-            // A character that straddles two windows is checked with the first.
-            let end = end + block[end..].iter().take_while(|&&byte| byte & 0xc0 == 0x80).count();
+            // A character that straddles two stretches is checked with the first.
+            let end = end + block[end..].iter().take_while(|&&byte| is_continuation(byte)).count();
             self.valid = simdutf8::basic::from_utf8(&block[start.max(self.checked)..end]).is_ok();
             self.checked = end;
         }
@@ -160,7 +165,7 @@ mod tests {
 
         #[test]
         fn agrees_with_a_plain_loop(
-            runs in prop::collection::vec((prop::sample::select(&["\n", "\r", "\r\n", "é", "日", "😀"]), 0..300usize), 0..80),
+            runs in prop::collection::vec(("[\r\né日😀]|\r\n", 0..300usize), 0..80),
             damage in prop::option::of(any::<(prop::sample::Index, u8)>()),
         ) {
             let mut block = Vec::new();

@@ -2,6 +2,40 @@
 //!
 //! They sit in per-record loops, so their common cases allocate nothing. They know nothing of the language's values.
 
+pub mod chars;
 mod decimal;
+pub mod format;
 pub mod lines;
 pub mod number;
+pub mod regex;
+mod scan;
+pub mod split;
+mod unicode;
+
+/// The most characters of the user's text that a message shows.
+const MAX_QUOTED: usize = 60;
+
+/// `text` in quotes for a message, on one line and cut short.
+pub fn quoted(text: &str) -> String {
+    let mut shown = String::from('"');
+    let mut chars = text.chars();
+    for c in chars.by_ref().take(MAX_QUOTED) {
+        if c.is_control() {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown + if chars.next().is_some() { "…\"" } else { "\"" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_is_short_and_on_one_line() {
+        assert_eq!(quoted("a\tb\n\\d"), r#""a\tb\n\d""#);
+        assert_eq!(quoted(&"é".repeat(MAX_QUOTED + 1)), format!("\"{}…\"", "é".repeat(MAX_QUOTED)));
+    }
+}

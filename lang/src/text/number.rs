@@ -1,6 +1,6 @@
 //! Reads and prints numbers as Java does.
 
-use super::decimal::Decimal;
+use super::{chars, decimal::Decimal};
 
 /// Java's `Long.parseLong`: an optional sign, then digits, with no spaces.
 #[inline]
@@ -40,7 +40,17 @@ pub fn parse_int_radix(text: &str, radix: u32) -> Option<i64> {
     if !(2..=36).contains(&radix) {
         return None;
     }
-    i64::from_str_radix(text, radix).ok()
+    i64::from_str_radix(text, radix).ok().or_else(|| parse_foreign_digits(text, radix))
+}
+
+/// Java reads the decimal digits of every script.
+#[cold]
+fn parse_foreign_digits(text: &str, radix: u32) -> Option<i64> {
+    if text.is_ascii() {
+        return None;
+    }
+    let to_ascii = |c: char| if c.is_ascii() { Some(c) } else { char::from_digit(chars::digit_value(c)?, 10) };
+    i64::from_str_radix(&text.chars().map(to_ascii).collect::<Option<String>>()?, radix).ok()
 }
 
 /// Java's `Double.parseDouble`, which allows spaces around the number, a suffix such as `d`, and hexadecimal.
@@ -57,7 +67,7 @@ fn parse_decimal(text: &str) -> Option<f64> {
 
 #[cold]
 fn parse_rare_double(text: &str) -> Option<f64> {
-    let text = text.trim_matches(|c| c <= ' ');
+    let text = chars::trim(text);
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let number = unsigned.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(unsigned);
     let magnitude = match (unsigned, number.split_at_checked(2)) {
@@ -140,6 +150,7 @@ mod tests {
         for text in ["", "-", " 12", "12 ", "1.0", "1_000", "+-1", "1L", "9223372036854775808"] {
             assert_eq!(parse_int(text), None, "{text:?}");
         }
+        assert_eq!(parse_int("-٣４"), Some(-34));
         assert_eq!(parse_int_radix("-fF", 16), Some(-255));
         assert_eq!([1, 2, 37].map(|radix| parse_int_radix("2", radix)), [None; 3]);
     }
