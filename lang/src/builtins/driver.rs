@@ -1,0 +1,139 @@
+//! What the driver's part of the prelude asks of the shell: lineage, jobs, and echoes.
+
+use crate::{
+    fault::Fault,
+    host::{Derivation, JobOutput, RddHandle, RecordCodec},
+    ir::Type,
+    runtime::{
+        Dynamic, Host, Items, Machine,
+        abi::{Array, Handle},
+    },
+    session::Preview,
+};
+
+/// The most characters of one value, or of one cell, that the prompt is given to echo.
+const MAX_ECHOED: usize = 2000;
+/// More partitions than this are a mistake, and would only exhaust the driver.
+const MAX_PARTITIONS: usize = 1_000_000;
+
+/// The closures that read and write an RDD's records, and the id of its partitioner, which is negative for none.
+type Description = (Dynamic, Dynamic, i64);
+
+fn define(machine: &mut Machine, how: Derivation, (read, write, partitioner): Description) -> Result<RddHandle, Fault> {
+    let codec = RecordCodec { read: machine.ship(read)?, write: machine.ship(write)? };
+    machine.driver()?.driver.define(how, codec, partitioner.try_into().ok())
+}
+
+fn rdds(machine: &Machine, handles: Array<Handle>) -> Result<Vec<RddHandle>, Fault> {
+    handles.map(|handle| machine.rdd(handle)).collect()
+}
+
+fn count_updates(machine: &mut Machine, output: &mut JobOutput) -> Result<(), Fault> {
+    output.updates.drain(..).try_for_each(|update| super::task::accumulate(machine, update))
+}
+
+fn cut_short(text: &str) -> String {
+    text.char_indices().nth(MAX_ECHOED).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+builtins! {
+    fn Runtime::print(machine: &mut Machine, text: &str) -> Result<(), Fault> {
+        match &mut machine.host {
+            Host::Driver(state) => state.driver.print(text),
+            Host::Task(task) => task.io.print(text),
+        }
+    }
+
+    fn Runtime::arguments(machine: &mut Machine) -> Result<Vec<String>, Fault> {
+        Ok(machine.driver()?.args.clone())
+    }
+
+    fn Runtime::preview(machine: &mut Machine, text: &str, is_whole: bool, rows: Array<Array<&str>>, total: usize) -> Result<(), Fault> {
+        let text = if is_whole { text.to_owned() } else { cut_short(text) };
+        let rows = rows.map(|cells| cells.map(cut_short).collect()).collect();
+        machine.driver()?.previews.push(Preview { text, rows, total });
+        Ok(())
+    }
+
+    fn Runtime::default_parallelism(machine: &mut Machine) -> Result<usize, Fault> {
+        Ok(machine.driver()?.driver.default_parallelism())
+    }
+
+    /// The number, if an RDD can have that many partitions.
+    fn Runtime::partition_count(count: usize) -> Result<usize, Fault> {
+        let message = || format!("the number of partitions must be from 1 to {MAX_PARTITIONS}, not {}", count as i64);
+        (1..=MAX_PARTITIONS).contains(&count).then_some(count).ok_or_else(|| Fault::exception("IllegalArgumentException", message()))
+    }
+
+    fn Runtime::text_file(machine: &mut Machine, path: &str, min_partitions: usize, rdd: Description) -> Result<RddHandle, Fault> {
+        define(machine, Derivation::TextFile { path: path.to_owned(), min_partitions }, rdd)
+    }
+
+    /// Each partition is given as its batches.
+    fn Runtime::parallelized(machine: &mut Machine, partitions: Array<Array<Items>>, rdd: Description) -> Result<RddHandle, Fault> {
+        let partitions = partitions.map(|batches| batches.map(Items::encode).collect()).collect::<Result<_, _>>()?;
+        define(machine, Derivation::Parallelized(partitions), rdd)
+    }
+
+    fn Runtime::narrow(machine: &mut Machine, parent: Handle, sides: Array<Handle>, step: Dynamic, rdd: Description) -> Result<RddHandle, Fault> {
+        let how = Derivation::Narrow { parent: machine.rdd(parent)?, sides: rdds(machine, sides)?, step: machine.ship(step)? };
+        define(machine, how, rdd)
+    }
+
+    fn Runtime::cartesian(machine: &mut Machine, parent: Handle, side: Handle, step: Dynamic, rdd: Description) -> Result<RddHandle, Fault> {
+        let how = Derivation::Cartesian { parent: machine.rdd(parent)?, side: machine.rdd(side)?, step: machine.ship(step)? };
+        define(machine, how, rdd)
+    }
+
+    fn Runtime::union(machine: &mut Machine, parents: Array<Handle>, rdd: Description) -> Result<RddHandle, Fault> {
+        let how = Derivation::Union(rdds(machine, parents)?);
+        define(machine, how, rdd)
+    }
+
+    fn Runtime::coalesced(machine: &mut Machine, parent: Handle, groups: Array<Array<usize>>, rdd: Description) -> Result<RddHandle, Fault> {
+        let how = Derivation::Coalesced { parent: machine.rdd(parent)?, groups: groups.map(Iterator::collect).collect() };
+        define(machine, how, rdd)
+    }
+
+    fn Runtime::shuffled(machine: &mut Machine, parent: Handle, scatter: Dynamic, partitions: usize, rdd: Description) -> Result<RddHandle, Fault> {
+        let how = Derivation::Shuffled { parent: machine.rdd(parent)?, scatter: machine.ship(scatter)?, partitions };
+        define(machine, how, rdd)
+    }
+
+    fn Runtime::rdd_id(machine: &mut Machine, rdd: Handle) -> Result<i64, Fault> {
+        let rdd = machine.rdd(rdd)?;
+        Ok(machine.driver()?.driver.id(&rdd) as i64)
+    }
+
+    fn Runtime::partitions(machine: &mut Machine, rdd: Handle) -> Result<usize, Fault> {
+        let rdd = machine.rdd(rdd)?;
+        machine.driver()?.driver.partitions(&rdd)
+    }
+
+    /// Negative if it has none.
+    fn Runtime::partitioner_id(machine: &mut Machine, rdd: Handle) -> Result<i64, Fault> {
+        let rdd = machine.rdd(rdd)?;
+        Ok(machine.driver()?.driver.partitioner(&rdd).map_or(-1, |id| id as i64))
+    }
+
+    fn Runtime::set_persisted(machine: &mut Machine, rdd: Handle, persisted: bool) -> Result<(), Fault> {
+        let rdd = machine.rdd(rdd)?;
+        machine.driver()?.driver.set_persisted(&rdd, persisted);
+        Ok(())
+    }
+
+    fn Runtime::collect(machine: &mut Machine, item: Type, rdd: Handle, partitions: Array<usize>, accumulates: bool) -> Result<Items, Fault> {
+        let rdd = machine.rdd(rdd)?;
+        let mut output = machine.driver()?.driver.collect(&rdd, &partitions.collect::<Vec<_>>())?;
+        if accumulates {
+            count_updates(machine, &mut output)?;
+        }
+        machine.decode_all(&output.batches, item)
+    }
+
+    fn Runtime::save_text(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str) -> Result<(), Fault> {
+        let (rdd, write) = (machine.rdd(rdd)?, machine.ship(write)?);
+        let mut output = machine.driver()?.driver.save_text(&rdd, write, path)?;
+        count_updates(machine, &mut output)
+    }
+}

@@ -1,0 +1,101 @@
+//! Arithmetic, comparisons and conversions. Nothing here can trap.
+
+use cranelift_codegen::ir::{
+    InstBuilder, MemFlagsData, Value,
+    condcodes::{FloatCC, IntCC},
+    types,
+};
+
+use super::{emitter::Emitter, value::Val};
+use crate::{
+    ir::{Comparison, Kind, ScalarOp, Type},
+    runtime::routines::Problem,
+};
+
+impl Emitter<'_> {
+    pub fn scalar(&mut self, op: ScalarOp, args: &[Val], operand: Type, result: Type) -> Value {
+        let (left, right) = (args[0].word(), args[args.len() - 1].word());
+        if operand.kind == Kind::Double {
+            return self.floating(op, left, right);
+        }
+        let ins = self.builder.ins();
+        let (value, overflowed) = match op {
+            ScalarOp::Add => ins.sadd_overflow(left, right),
+            ScalarOp::Subtract => ins.ssub_overflow(left, right),
+            ScalarOp::Multiply => ins.smul_overflow(left, right),
+            ScalarOp::Negate => {
+                let zero = self.int(0);
+                self.builder.ins().ssub_overflow(zero, left)
+            }
+            ScalarOp::Divide | ScalarOp::Remainder => return self.divide(op, left, right),
+            ScalarOp::WrappingAdd => return ins.iadd(left, right),
+            ScalarOp::WrappingSubtract => return ins.isub(left, right),
+            ScalarOp::WrappingMultiply => return ins.imul(left, right),
+            ScalarOp::And => return ins.band(left, right),
+            ScalarOp::Or => return ins.bor(left, right),
+            ScalarOp::Xor => return ins.bxor(left, right),
+            ScalarOp::Not if operand.kind == Kind::Bool => return ins.icmp_imm_s(IntCC::Equal, left, 0),
+            ScalarOp::Not => return ins.bnot(left),
+            ScalarOp::ShiftLeft => return ins.ishl(left, right),
+            ScalarOp::ShiftRight => return ins.sshr(left, right),
+            ScalarOp::ShiftRightUnsigned => return ins.ushr(left, right),
+            ScalarOp::Compare(comparison) => return ins.icmp(conditions(comparison).0, left, right),
+            ScalarOp::Convert if result.kind == Kind::Double => return ins.fcvt_from_sint(types::F64, left),
+            ScalarOp::Convert if result.kind == Kind::Char => return self.character(left),
+            ScalarOp::Convert => return left,
+            ScalarOp::SquareRoot | ScalarOp::Bits => unreachable!("the verifier saw a Double here"),
+        };
+        self.fail_if(overflowed, Problem::Overflow, &[]);
+        value
+    }
+
+    fn floating(&mut self, op: ScalarOp, left: Value, right: Value) -> Value {
+        let ins = self.builder.ins();
+        match op {
+            ScalarOp::Add => ins.fadd(left, right),
+            ScalarOp::Subtract => ins.fsub(left, right),
+            ScalarOp::Multiply => ins.fmul(left, right),
+            ScalarOp::Divide => ins.fdiv(left, right),
+            ScalarOp::Negate => ins.fneg(left),
+            ScalarOp::SquareRoot => ins.sqrt(left),
+            ScalarOp::Compare(comparison) => ins.fcmp(conditions(comparison).1, left, right),
+            ScalarOp::Convert => ins.fcvt_to_sint_sat(types::I64, left),
+            ScalarOp::Bits => ins.bitcast(types::I64, MemFlagsData::new(), left),
+            _ => unreachable!("the verifier saw an Int here"),
+        }
+    }
+
+    fn divide(&mut self, op: ScalarOp, dividend: Value, divisor: Value) -> Value {
+        self.fail_if_zero(divisor, Problem::DivisionByZero);
+        if op == ScalarOp::Remainder {
+            return self.builder.ins().srem(dividend, divisor);
+        }
+        if self.constant(divisor).is_none_or(|known| known == -1) {
+            let is_least = self.builder.ins().icmp_imm_s(IntCC::Equal, dividend, i64::MIN);
+            let by_minus_one = self.builder.ins().icmp_imm_s(IntCC::Equal, divisor, -1);
+            let overflows = self.builder.ins().band(is_least, by_minus_one);
+            self.fail_if(overflows, Problem::Overflow, &[]);
+        }
+        self.builder.ins().sdiv(dividend, divisor)
+    }
+
+    fn character(&mut self, code: Value) -> Value {
+        let too_large = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, code, i64::from(char::MAX as u32));
+        let block_start = self.builder.ins().band_imm_s(code, !0x7ff);
+        let is_surrogate = self.builder.ins().icmp_imm_u(IntCC::Equal, block_start, 0xd800);
+        let invalid = self.builder.ins().bor(too_large, is_surrogate);
+        self.fail_if(invalid, Problem::NotACharacter, &[code]);
+        code
+    }
+}
+
+fn conditions(comparison: Comparison) -> (IntCC, FloatCC) {
+    match comparison {
+        Comparison::Equal => (IntCC::Equal, FloatCC::Equal),
+        Comparison::NotEqual => (IntCC::NotEqual, FloatCC::NotEqual),
+        Comparison::Less => (IntCC::SignedLessThan, FloatCC::LessThan),
+        Comparison::LessOrEqual => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+        Comparison::Greater => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
+        Comparison::GreaterOrEqual => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
+    }
+}

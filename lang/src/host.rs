@@ -1,0 +1,128 @@
+//! What running code asks of the world around it. `lang` opens no file or socket, so the shell and the worker
+//! implement these traits.
+
+use std::{any::Any, ops::Range, rc::Rc, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{fault::Fault, ir::Code, source::Source};
+
+/// A few thousand records at most, encoded by column. Only `lang` looks inside.
+pub type Batch = Arc<[u64]>;
+
+/// The driver's own object for an RDD. It is dropped once the program can no longer reach it.
+pub type RddHandle = Rc<dyn Any>;
+
+/// A closure on its way to workers.
+#[derive(Clone, Debug)]
+pub struct ShippedClosure {
+    /// Every function that the closure can reach. Closures made by the same code share one `Arc`.
+    pub code: Arc<Code>,
+    /// The values that it captured, as they were when it was handed to an RDD operation.
+    pub captures: Batch,
+}
+
+/// The two ends of a fused loop over the records of one RDD.
+#[derive(Clone, Debug)]
+pub struct RecordCodec {
+    /// A first step, which feeds the records of input 0 to the next.
+    pub read: ShippedClosure,
+    /// A last step, which writes the records that it is fed to bucket 0.
+    pub write: ShippedClosure,
+}
+
+/// How an RDD comes from storage or from its parents.
+pub enum Derivation {
+    /// The lines of files, which are looked for on first use.
+    TextFile { path: String, min_partitions: usize },
+    /// A partition for each of the given lists.
+    Parallelized(Vec<Vec<Batch>>),
+    /// `step` is fed a partition of `parent`, and may read the same partition of each of `sides` as further inputs.
+    Narrow { parent: RddHandle, sides: Vec<RddHandle>, step: ShippedClosure },
+    /// Like `Narrow`, with a partition for every pair: number `i * n + j` feeds `step` partition `i` of `parent`,
+    /// with partition `j` of the `n` that `side` has.
+    Cartesian { parent: RddHandle, side: RddHandle, step: ShippedClosure },
+    /// The partitions of all the parents, one after another.
+    Union(Vec<RddHandle>),
+    /// Each partition is the listed partitions of `parent`, one after another.
+    Coalesced { parent: RddHandle, groups: Vec<Vec<usize>> },
+    /// `scatter` is a last step that writes each record of `parent` to a bucket. Partition `i` is bucket `i` of every
+    /// partition of `parent`, in their order.
+    Shuffled { parent: RddHandle, scatter: ShippedClosure, partitions: usize },
+}
+
+/// What the driver's code can do.
+pub trait Driver {
+    /// Writes to standard output.
+    fn print(&mut self, text: &str) -> Result<(), Fault>;
+
+    /// Reads the script that an `import "path"` names, in the text that is called `importer`.
+    fn read_script(&mut self, path: &str, importer: &str) -> Result<Source, Fault>;
+
+    /// How many tasks can run at once.
+    fn default_parallelism(&self) -> usize;
+
+    /// Adds an RDD to the lineage, and computes nothing. RDDs with equal `partitioner`s and equally many partitions
+    /// put equal keys in the same partition.
+    fn define(&mut self, how: Derivation, codec: RecordCodec, partitioner: Option<u64>) -> Result<RddHandle, Fault>;
+
+    fn id(&self, rdd: &RddHandle) -> u64;
+
+    fn partitions(&mut self, rdd: &RddHandle) -> Result<usize, Fault>;
+
+    fn partitioner(&self, rdd: &RddHandle) -> Option<u64>;
+
+    /// Starts to keep the partitions of an RDD as they are computed, or drops them and stops.
+    fn set_persisted(&mut self, rdd: &RddHandle, persisted: bool);
+
+    /// Runs a job, relays what its tasks print, and returns the records of the given partitions in that order.
+    fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault>;
+
+    /// Runs a job that makes the folder `path`, with what `write` gives [`TaskIo::write_text`] for each partition.
+    fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault>;
+}
+
+#[derive(Debug, Default)]
+pub struct JobOutput {
+    pub batches: Vec<Batch>,
+    /// From every task of the job that counted, in an order that does not depend on timing.
+    pub updates: Vec<AccumulatorUpdate>,
+}
+
+/// What one run of a fused loop added to one accumulator.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AccumulatorUpdate {
+    pub accumulator: u64,
+    pub count: i64,
+    pub long_sum: i64,
+    pub double_sum: f64,
+    pub items: Vec<Vec<u64>>,
+}
+
+/// The next piece of one input of a fused loop.
+pub enum Input {
+    /// Records that every task must see unchanged: a cached or parallelized partition.
+    Shared(Batch),
+    /// Records whose arrays this task may update.
+    Private(Batch),
+    /// These bytes of the buffer are whole lines, with their endings. They need not be valid UTF-8.
+    Text(Range<usize>),
+    End,
+}
+
+/// What the code of a task can do. Input 0 feeds the first step; the sides of later steps follow in order.
+pub trait TaskIo {
+    /// Reads on in an input. Text goes into `buffer`, which may hold anything, and is grown if it is too short.
+    fn read(&mut self, input: usize, buffer: &mut Vec<u8>) -> Result<Input, Fault>;
+
+    /// Where a record of the piece last read from `input` is, such as `app.log:154`, if it came from a file.
+    fn locate(&mut self, input: usize, record: usize) -> Option<String>;
+
+    fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault>;
+
+    /// Appends to the file that this task saves.
+    fn write_text(&mut self, text: &str) -> Result<(), Fault>;
+
+    /// Keeps text for the driver's standard output.
+    fn print(&mut self, text: &str) -> Result<(), Fault>;
+}

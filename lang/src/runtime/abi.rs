@@ -1,0 +1,366 @@
+//! How Rust values cross to and from generated code. A built-in's signature is read off these traits, so the type
+//! checker and the verifier cannot disagree with the Rust function.
+
+use std::{convert::Infallible, marker::PhantomData, ptr};
+
+pub use super::machine::{Routine, Status};
+use super::{Control, Machine};
+use crate::{
+    builtins::Shape,
+    fault::Fault,
+    host::RddHandle,
+    ir::{Type, TypeInfo},
+};
+
+/// Answers a call from generated code: `body` reads the arguments, and its result is written over them.
+///
+/// # Safety
+/// The other arguments are those of a [`Routine`], whose caller passes what `body` reads and expects an `R`.
+#[inline(always)]
+pub unsafe fn serve<R: Outcome>(
+    control: *const Control,
+    context: usize,
+    io: *mut u64,
+    body: impl FnOnce(&mut Words) -> R,
+) -> Status {
+    // SAFETY: as the caller promises.
+    unsafe {
+        Machine::reenter(control, |machine| {
+            let machine = ptr::from_mut(machine).cast();
+            body(&mut Words { machine, context, next: io }).write(&mut Words { machine, context, next: io })
+        })
+    }
+}
+
+/// A cursor over the words of one call, or of an array.
+pub struct Words {
+    pub(super) machine: *mut (),
+    /// The type that the built-in's `T` stands for, if it has one.
+    pub(super) context: usize,
+    pub(super) next: *mut u64,
+}
+
+impl Words {
+    /// # Safety
+    /// There is another word.
+    #[inline]
+    pub(super) unsafe fn take(&mut self) -> u64 {
+        self.next = self.next.wrapping_add(1);
+        // SAFETY: as the caller promises.
+        unsafe { *self.next.sub(1) }
+    }
+
+    /// # Safety
+    /// There is room for another word.
+    #[inline]
+    pub(super) unsafe fn put(&mut self, word: u64) {
+        // SAFETY: as the caller promises.
+        unsafe { *self.next = word };
+        self.next = self.next.wrapping_add(1);
+    }
+
+    /// # Safety
+    /// The call is still going on, and no other reference to the machine is in use.
+    #[inline]
+    unsafe fn machine<'a, 'h>(&self) -> &'a mut Machine<'h> {
+        // SAFETY: as the caller promises.
+        unsafe { &mut *self.machine.cast() }
+    }
+}
+
+/// A Rust type that stands for one of the language's.
+pub trait Shaped {
+    const SHAPE: Shape;
+}
+
+pub trait Argument: Shaped {
+    /// # Safety
+    /// The next words are a value of this shape, and what it borrows is not used after the built-in returns.
+    unsafe fn read(words: &mut Words) -> Self;
+}
+
+pub trait Outcome: Shaped {
+    /// # Safety
+    /// There is room for a value of this shape, and what `self` borrows belongs to the running program.
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault>;
+}
+
+/// Declares a type that is one word.
+macro_rules! word {
+    ($rust:ty, $shape:expr, |$word:ident| $read:expr, |$value:ident| $write:expr) => {
+        impl Shaped for $rust {
+            const SHAPE: Shape = $shape;
+        }
+
+        impl Argument for $rust {
+            #[inline]
+            unsafe fn read(words: &mut Words) -> Self {
+                // SAFETY: as the caller promises.
+                let $word = unsafe { words.take() };
+                $read
+            }
+        }
+
+        impl Outcome for $rust {
+            #[inline]
+            unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+                let $value = self;
+                // SAFETY: as the caller promises.
+                unsafe { words.put($write) };
+                Ok(())
+            }
+        }
+    };
+}
+
+word!(i64, Shape::Int, |word| word as i64, |value| value as u64);
+// A negative count or position becomes one that is out of every range.
+word!(usize, Shape::Int, |word| word as usize, |value| value as u64);
+word!(f64, Shape::Double, |word| f64::from_bits(word), |value| value.to_bits());
+word!(bool, Shape::Bool, |word| word != 0, |value| u64::from(value));
+word!(char, Shape::Char, |word| char::from_u32(word as u32).unwrap_or_default(), |value| u64::from(value));
+word!(super::Dynamic, Shape::Dynamic, |word| Self(word), |value| value.0);
+word!(super::Generator, Shape::Generator, |word| Self(word as *mut [u64; 2]), |value| value.0 as u64);
+
+macro_rules! tuple {
+    ($($field:ident)*) => {
+        impl<$($field: Shaped),*> Shaped for ($($field,)*) {
+            const SHAPE: Shape = Shape::Tuple(&[$($field::SHAPE),*]);
+        }
+
+        impl<$($field: Argument),*> Argument for ($($field,)*) {
+            #[inline]
+            unsafe fn read(words: &mut Words) -> Self {
+                // SAFETY: a tuple is its fields, in order.
+                unsafe { ($($field::read(words),)*) }
+            }
+        }
+
+        impl<$($field: Outcome),*> Outcome for ($($field,)*) {
+            #[inline]
+            #[allow(non_snake_case)]
+            unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+                let ($($field,)*) = self;
+                // SAFETY: a tuple is its fields, in order.
+                unsafe { $($field.write(words)?;)* }
+                Ok(())
+            }
+        }
+    };
+}
+
+tuple!(A B);
+tuple!(A B C);
+
+impl Shaped for () {
+    const SHAPE: Shape = Shape::Tuple(&[]);
+}
+
+impl Outcome for () {
+    unsafe fn write(self, _: &mut Words) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+impl Shaped for Infallible {
+    const SHAPE: Shape = Shape::Nothing;
+}
+
+impl Outcome for Infallible {
+    unsafe fn write(self, _: &mut Words) -> Result<(), Fault> {
+        match self {}
+    }
+}
+
+impl<T: Shaped> Shaped for Result<T, Fault> {
+    const SHAPE: Shape = T::SHAPE;
+}
+
+impl<T: Outcome> Outcome for Result<T, Fault> {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: the shape is that of `T`.
+        unsafe { self?.write(words) }
+    }
+}
+
+impl<T: Shaped> Shaped for Option<T> {
+    const SHAPE: Shape = Shape::Option(&T::SHAPE);
+}
+
+impl<T: Outcome> Outcome for Option<T> {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: an option is a flag and then a value, which is all zeros if it is absent.
+        unsafe {
+            words.put(u64::from(self.is_some()));
+            match self {
+                Some(value) => value.write(words)?,
+                None => (0..const { T::SHAPE.width() }).for_each(|_| words.put(0)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Shaped for &str {
+    const SHAPE: Shape = Shape::String;
+}
+
+impl Argument for &str {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: a string is the address and length of UTF-8. The address of an empty one may be anything.
+        unsafe {
+            let (address, length) = (words.take().max(1), words.take());
+            std::str::from_utf8_unchecked(std::slice::from_raw_parts(address as *const u8, length as usize))
+        }
+    }
+}
+
+/// A built-in can borrow its result only from an argument or a literal, so this copies nothing.
+impl Outcome for &str {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: the shapes are the same.
+        unsafe { Text([self.as_ptr() as usize, self.len()]).write(words) }
+    }
+}
+
+/// A string that a built-in has made.
+pub struct Text(pub(super) [usize; 2]);
+
+impl Shaped for Text {
+    const SHAPE: Shape = Shape::String;
+}
+
+impl Outcome for Text {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: a string is two words.
+        unsafe { (self.0[0], self.0[1]).write(words) }
+    }
+}
+
+impl Shaped for String {
+    const SHAPE: Shape = Shape::String;
+}
+
+impl Outcome for String {
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: the built-in has returned, so the machine is free.
+        unsafe { words.machine().concatenate([self.as_str()].into_iter()).write(words) }
+    }
+}
+
+/// An array of a type that Rust knows, to read.
+pub struct Array<'a, T> {
+    words: Words,
+    length: usize,
+    items: PhantomData<&'a T>,
+}
+
+impl<T> Clone for Array<'_, T> {
+    fn clone(&self) -> Self {
+        Self { words: Words { ..self.words }, ..*self }
+    }
+}
+
+impl<T: Argument> Iterator for Array<'_, T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        self.length = self.length.checked_sub(1)?;
+        // SAFETY: the array has another item.
+        Some(unsafe { T::read(&mut self.words) })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.length, Some(self.length))
+    }
+}
+
+impl<T: Shaped> Shaped for Array<'_, T> {
+    const SHAPE: Shape = Shape::Array(&T::SHAPE);
+}
+
+impl<T: Argument> Argument for Array<'_, T> {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: an array is an address, a length and an owner.
+        let (address, length, _) = unsafe { <(usize, usize, usize)>::read(words) };
+        Self { words: Words { next: address as *mut u64, ..*words }, length, items: PhantomData }
+    }
+}
+
+impl<T: Shaped> Shaped for Vec<T> {
+    const SHAPE: Shape = Shape::Array(&T::SHAPE);
+}
+
+impl<T: Outcome> Outcome for Vec<T> {
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: the built-in has returned, so the machine is free. The new array has room for every item.
+        unsafe {
+            let (heap, length) = (&mut words.machine().heap, self.len());
+            let layout = match T::SHAPE {
+                Shape::Int | Shape::Double | Shape::Char => heap.bytes_layout,
+                Shape::String => heap.string_type.layout,
+                other => other.to_type(None).expect("arrays of `T` are `Items`").layout,
+            };
+            let address = heap.allocate(layout, length)?;
+            let mut items = Words { next: address, ..*words };
+            self.into_iter().try_for_each(|item| item.write(&mut items))?;
+            (address as usize, length, super::items::WRITABLE).write(words)
+        }
+    }
+}
+
+impl Shaped for RddHandle {
+    const SHAPE: Shape = Shape::Handle;
+}
+
+/// A handle as an argument. [`Machine::rdd`] gives what it stands for.
+#[derive(Clone, Copy)]
+pub struct Handle(usize);
+
+word!(Handle, Shape::Handle, |word| Self(word as usize), |value| value.0 as u64);
+
+impl Machine<'_> {
+    pub fn rdd(&self, handle: Handle) -> Result<RddHandle, Fault> {
+        // SAFETY: a `Handle` is made only from an argument, which is alive during the call.
+        (handle.0 != 0).then(|| unsafe { self.heap.handle(handle.0) }).ok_or_else(super::routines::unset_reference)
+    }
+}
+
+impl Outcome for RddHandle {
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: the built-in has returned, so the machine is free.
+        unsafe { words.machine().heap.attach(self).write(words) }
+    }
+}
+
+impl Shaped for &mut Machine<'_> {
+    const SHAPE: Shape = Shape::Hidden;
+}
+
+impl Argument for &mut Machine<'_> {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: reading the other arguments does not use the machine.
+        unsafe { words.machine() }
+    }
+}
+
+impl Shaped for Type {
+    const SHAPE: Shape = Shape::Hidden;
+}
+
+/// The type that `T` stands for in this call. Only a built-in whose signature has a `T` may ask for it.
+impl Argument for Type {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: the context of a built-in is null or a type, and types are never freed.
+        Self::from_info(unsafe { (words.context as *const TypeInfo).as_ref() }.expect("the built-in is generic"))
+    }
+}

@@ -1,0 +1,188 @@
+//! Reads columns back into values. The bytes of strings stay where they are in the batch.
+
+use std::{collections::VecDeque, ptr, sync::Arc};
+
+use super::{Access, Closures, HEADER_WORDS, record_count};
+use crate::{
+    fault::Fault,
+    host::Batch,
+    ir::{Kind, Type},
+    runtime::{Entry, Items, heap::Heap},
+};
+
+pub fn decode(heap: &mut Heap, batch: &Batch, item: Type, access: Access, closures: &Closures) -> Result<Items, Fault> {
+    let length = record_count(batch);
+    let address = heap.allocate(item.layout, length)?;
+    // SAFETY: the array is new, and as long as the batch.
+    unsafe { decode_into(heap, batch, item, access, closures, address) }?;
+    Ok(Items { address, length, owner: access as usize, item })
+}
+
+/// # Safety
+/// `start` is zeroed room in `heap` for all the records of the batch.
+pub unsafe fn decode_into(
+    heap: &mut Heap,
+    batch: &Batch,
+    item: Type,
+    access: Access,
+    closures: &Closures,
+    start: *mut u64,
+) -> Result<(), Fault> {
+    if batch.len() < HEADER_WORDS || batch[0] != item.fingerprint {
+        return Err(Fault::fatal("stored records have another type than the one that is being read"));
+    }
+    let rest = &batch[HEADER_WORDS..];
+    let mut decoder = Decoder { heap, rest, access, closures, queue: VecDeque::new(), borrows: false };
+    let mut next = Some(Rows { ty: item, start, stride: item.width(), count: record_count(batch) });
+    while let Some(rows) = next {
+        decoder.columns(&rows)?;
+        next = decoder.queue.pop_front();
+    }
+    if decoder.borrows {
+        heap.adopt_batch(batch.clone());
+    }
+    Ok(())
+}
+
+fn damaged() -> Fault {
+    Fault::fatal("stored records are damaged")
+}
+
+/// Room in the heap for `count` values, `stride` words apart.
+struct Rows {
+    ty: Type,
+    start: *mut u64,
+    stride: usize,
+    count: usize,
+}
+
+impl Rows {
+    /// Sets the `N` words at `offset` in each value, which must be a leaf of the type.
+    #[inline]
+    fn fill<const N: usize>(&self, offset: usize, leaves: impl Iterator<Item = [u64; N]>) {
+        for (row, leaf) in (0..self.count).zip(leaves) {
+            // SAFETY: there is room for `count` values, and the leaf lies inside each.
+            unsafe { self.start.add(row * self.stride + offset).cast::<[u64; N]>().write(leaf) };
+        }
+    }
+}
+
+struct Decoder<'a> {
+    heap: &'a mut Heap,
+    rest: &'a [u64],
+    access: Access,
+    closures: &'a Closures<'a>,
+    queue: VecDeque<Rows>,
+    /// Whether a value points into the batch.
+    borrows: bool,
+}
+
+impl<'a> Decoder<'a> {
+    fn columns(&mut self, rows: &Rows) -> Result<(), Fault> {
+        for leaf in &rows.ty.leaves {
+            match &leaf.kind {
+                Kind::String => {
+                    let lengths = self.take::<u32>(rows.count)?;
+                    let start = self.take::<u8>(total(lengths))?.as_ptr() as u64;
+                    rows.fill(leaf.offset, spans(start, lengths, 1));
+                    self.borrows = true;
+                }
+                &Kind::Array(item) => self.arrays(rows, leaf.offset, item)?,
+                Kind::Cell(_) | Kind::Function(..) | Kind::Dynamic => self.references(rows, leaf.offset, &leaf.kind)?,
+                Kind::Generator => {
+                    let cells = self.heap.allocate(self.heap.bytes_layout, rows.count.saturating_mul(2))?;
+                    let states = Rows { start: cells, stride: 2, ..*rows };
+                    states.fill(0, self.take(rows.count)?.iter().map(|&state| [self.access as u64, state]));
+                    rows.fill(leaf.offset, (0..).map(|row| [cells.wrapping_add(row * 2) as u64]));
+                }
+                Kind::Handle => {}
+                Kind::Bool | Kind::Int | Kind::Double | Kind::Char | Kind::Record(_) => {
+                    rows.fill(leaf.offset, self.take(rows.count)?.iter().map(|&word| [word]));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn arrays(&mut self, rows: &Rows, offset: usize, item: Type) -> Result<(), Fault> {
+        let lengths = self.take::<u32>(rows.count)?;
+        let (count, stride) = (total(lengths), item.width());
+        let start = self.heap.allocate(item.layout, count)?;
+        if count > 0 {
+            self.queue.push_back(Rows { ty: item, start, stride, count });
+        }
+        let owner = self.access as u64;
+        rows.fill(offset, spans(start as u64, lengths, stride * 8).map(|[address, length]| [address, length, owner]));
+        Ok(())
+    }
+
+    fn references(&mut self, rows: &Rows, offset: usize, kind: &Kind) -> Result<(), Fault> {
+        let tags: Vec<(u64, Type)> = (0..self.word()?).map(|_| self.tag(kind)).collect::<Result<_, _>>()?;
+        let positions = self.take::<u32>(rows.count)?;
+        let mut counts = vec![0; tags.len() + 1];
+        for &position in positions {
+            *counts.get_mut(position as usize).ok_or_else(damaged)? += 1;
+        }
+        // For each position, the next object and the distance to the one after. Position 0 stays null.
+        let mut cursors = vec![(ptr::null_mut(), 0)];
+        for (&(tag, ty), &count) in tags.iter().zip(&counts[1..]) {
+            let (objects, stride) = (self.heap.allocate(ty.tagged().layout, count)?, ty.width() + 1);
+            Rows { ty, start: objects, stride, count }.fill(0, std::iter::repeat([tag]));
+            self.queue.push_back(Rows { ty, start: objects.wrapping_add(1), stride, count });
+            cursors.push((objects, stride));
+        }
+        let addresses = positions.iter().map(|&position| {
+            let (next, stride) = &mut cursors[position as usize];
+            [std::mem::replace(next, next.wrapping_add(*stride)) as u64]
+        });
+        rows.fill(offset, addresses);
+        Ok(())
+    }
+
+    /// Reads a tag, and returns it with the type of what follows it in memory.
+    fn tag(&mut self, kind: &Kind) -> Result<(u64, Type), Fault> {
+        match (kind, self.closures) {
+            (Kind::Cell(item), _) => Ok((self.access as u64, *item)),
+            (Kind::Dynamic, _) => {
+                let count = self.word()? as usize;
+                let held = Type::try_from(self.take::<u32>(count)?.to_vec()).map_err(|_| damaged())?;
+                Ok((ptr::from_ref(held.info()) as u64, held))
+            }
+            (_, Closures::Local) => {
+                let address = self.word()?;
+                // SAFETY: a local batch was encoded a moment ago, from closures of the running program.
+                Ok((address, unsafe { &*(address as *const Entry) }.environment))
+            }
+            (_, Closures::Loading(program)) => {
+                let entry = u32::try_from(self.word()?).ok().and_then(|id| program.entry(id));
+                let entry = entry.filter(|entry| entry.function.signature().kind == *kind).ok_or_else(damaged)?;
+                Ok((Arc::as_ptr(&entry) as u64, entry.environment))
+            }
+            (_, Closures::Refused | Closures::Shipping(_)) => Err(damaged()),
+        }
+    }
+
+    fn word(&mut self) -> Result<u64, Fault> {
+        Ok(self.take(1)?[0])
+    }
+
+    #[inline]
+    fn take<T: bytemuck::Pod>(&mut self, count: usize) -> Result<&'a [T], Fault> {
+        let words = self.rest.split_off(..count.saturating_mul(size_of::<T>()).div_ceil(8)).ok_or_else(damaged)?;
+        Ok(&bytemuck::cast_slice(words)[..count])
+    }
+}
+
+fn total(lengths: &[u32]) -> usize {
+    lengths.iter().map(|&length| length as usize).sum()
+}
+
+/// The address and length of each of the runs that lie end to end from `start`.
+#[inline]
+fn spans(mut start: u64, lengths: &[u32], item_bytes: usize) -> impl Iterator<Item = [u64; 2]> {
+    lengths.iter().map(move |&length| {
+        let (address, length) = (start, u64::from(length));
+        start += length * item_bytes as u64;
+        [address, length]
+    })
+}

@@ -1,0 +1,47 @@
+//! Values to batches and back. One encoding serves the cache, shuffles, results and captures.
+//!
+//! A batch is the fingerprint of its type, the number of records, and then a column for each leaf of the type:
+//!
+//! | Leaf | Column |
+//! |---|---|
+//! | number, character, boolean | a word each |
+//! | string | a 32-bit length each, then all the bytes |
+//! | array | a 32-bit length each |
+//! | cell, closure, dynamic value | a table of tags, then a 32-bit position in it each, or 0 if unset |
+//!
+//! What arrays and references point to is queued, and follows as further columns. So depth costs no stack.
+
+mod decode;
+mod encode;
+
+pub use self::{
+    decode::{decode, decode_into},
+    encode::encode,
+};
+use super::Program;
+use crate::{host::Batch, ir::FunctionId};
+
+const HEADER_WORDS: usize = 2;
+
+pub fn record_count(batch: &Batch) -> usize {
+    batch.get(1).map_or(0, |&count| count as usize)
+}
+
+/// Whether decoded arrays and cells may be written. The value is their owner or flag.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly = 0,
+    Writable = 1,
+}
+
+/// What a closure's function is written as.
+pub enum Closures<'a> {
+    /// Records cannot hold closures, as their code would not come with them.
+    Refused,
+    /// Its address, as the batch does not leave this machine.
+    Local,
+    /// Its position in this list, which encoding fills.
+    Shipping(&'a mut Vec<FunctionId>),
+    /// Its position in the program that was shipped.
+    Loading(&'a Program),
+}

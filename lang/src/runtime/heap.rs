@@ -1,0 +1,264 @@
+//! The memory of running code. Allocation bumps a pointer, and objects never move.
+//!
+//! Objects have no headers: each chunk holds objects of one size and one layout, so any address inside an object
+//! leads to its start. That is what lets a substring or a slice be just an address and a length.
+
+use std::{alloc, ops::Range, ptr::NonNull, sync::Arc};
+
+use super::control::Control;
+use crate::{
+    fault::Fault,
+    host::{Batch, RddHandle},
+    ir::{Kind, Layout, Type},
+};
+
+/// The largest array or string.
+pub const MAX_OBJECT_BYTES: usize = 16 << 30;
+/// The least allocation between two collections. It is small, so that a scan keeps reusing memory that is in cache.
+pub(super) const MIN_ALLOWANCE: usize = 256 << 10;
+/// What a handle counts as. It may keep cached partitions alive, so it should be collected soon.
+pub(super) const HANDLE_BYTES: usize = 32 << 10;
+
+const CHUNK_WORDS: usize = 2048;
+/// Larger objects get a chunk of their own.
+const MAX_SMALL_WORDS: usize = 256;
+const SIZE_CLASSES: usize = 17 + 4;
+
+pub struct Heap {
+    pub(super) chunks: Vec<Chunk>,
+    /// One for each layout and size class.
+    pub(super) pools: Vec<Pool>,
+    /// Text buffers that are free again.
+    pub(super) spare_buffers: Vec<Vec<u8>>,
+    /// The driver's objects, each with the address that stands for it, which holds its position here.
+    pub(super) handles: Vec<(usize, RddHandle)>,
+    /// How many more bytes may be allocated before a collection is due.
+    pub(super) allowance: isize,
+    pub bytes_layout: &'static Layout,
+    pub references_layout: &'static Layout,
+    pub string_type: Type,
+    control: Arc<Control>,
+}
+
+pub(super) struct Chunk {
+    pub addresses: Range<usize>,
+    pub object_bytes: usize,
+    pub layout: &'static Layout,
+    /// A bit for each object, set while the collector runs.
+    pub marks: Vec<u64>,
+    pub memory: Memory,
+}
+
+pub(super) enum Memory {
+    Pooled {
+        _words: Words,
+        pool: usize,
+    },
+    Large {
+        _words: Words,
+    },
+    /// A block of an input file. Strings that outlive it are copied out.
+    Text(Vec<u8>),
+    /// Encoded records. Strings that outlive it are copied out, unless the block store keeps it anyway.
+    Batch(Batch),
+}
+
+impl Memory {
+    /// Whether this is input that is freed once nothing here points into it.
+    pub fn is_passing_input(&self) -> bool {
+        match self {
+            Self::Text(_) => true,
+            Self::Batch(batch) => Arc::strong_count(batch) == 1,
+            Self::Pooled { .. } | Self::Large { .. } => false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// Zeroed addresses, handed out from the start.
+    pub fresh: Range<usize>,
+    /// Runs of dead objects.
+    pub holes: Vec<Range<usize>>,
+}
+
+impl Heap {
+    pub fn new(control: Arc<Control>) -> Self {
+        Self {
+            chunks: Vec::new(),
+            pools: Vec::new(),
+            spare_buffers: Vec::new(),
+            handles: Vec::new(),
+            allowance: MIN_ALLOWANCE as isize,
+            bytes_layout: Type::new(Kind::Int).layout,
+            references_layout: Type::new(Kind::Handle).layout,
+            string_type: Type::new(Kind::String),
+            control,
+        }
+    }
+
+    /// Zeroed room for `count` values. It lasts until a collection finds no address that points into it.
+    #[inline]
+    pub fn allocate(&mut self, layout: &'static Layout, count: usize) -> Result<*mut u64, Fault> {
+        let words = layout.width.saturating_mul(count);
+        if words > MAX_SMALL_WORDS {
+            return self.allocate_large(layout, words);
+        }
+        let (class, class_words) = size_class(words);
+        let (index, bytes) = (layout.index * SIZE_CLASSES + class, class_words * 8);
+        if self.pools.get(index).is_none_or(|pool| pool.fresh.is_empty()) {
+            self.refill(index, layout, class_words)?;
+        }
+        self.charge(bytes);
+        let fresh = &mut self.pools[index].fresh;
+        fresh.start += bytes;
+        Ok((fresh.start - bytes) as *mut u64)
+    }
+
+    /// Copies pieces of text, end to end, and returns the address.
+    #[inline]
+    pub fn store_bytes<'a>(&mut self, pieces: impl Iterator<Item = &'a [u8]>, length: usize) -> Result<usize, Fault> {
+        let start = self.allocate(self.bytes_layout, length.div_ceil(8))?;
+        // SAFETY: the allocation is new, zeroed, and at least `length` bytes long.
+        let mut room = unsafe { std::slice::from_raw_parts_mut(start.cast::<u8>(), length) };
+        for piece in pieces {
+            let (target, rest) = room.split_at_mut(piece.len());
+            target.copy_from_slice(piece);
+            room = rest;
+        }
+        Ok(start as usize)
+    }
+
+    /// A buffer to read text into, with any content.
+    pub fn take_buffer(&mut self) -> Vec<u8> {
+        self.spare_buffers.pop().unwrap_or_default()
+    }
+
+    pub fn return_buffer(&mut self, buffer: Vec<u8>) {
+        self.spare_buffers.push(buffer);
+    }
+
+    /// Keeps a buffer unchanged for as long as strings point into it.
+    pub fn adopt_text(&mut self, buffer: Vec<u8>) {
+        let (start, bytes) = (buffer.as_ptr() as usize, buffer.len());
+        self.charge(bytes);
+        self.add_chunk(start, bytes, 1, self.bytes_layout, Memory::Text(buffer));
+    }
+
+    /// Keeps a batch for as long as values point into it.
+    pub fn adopt_batch(&mut self, batch: Batch) {
+        let (start, bytes) = (batch.as_ptr() as usize, size_of_val(&*batch));
+        let memory = Memory::Batch(batch);
+        self.charge(size_of::<Chunk>() + if memory.is_passing_input() { bytes } else { bytes / 16 });
+        self.add_chunk(start, bytes, 1, self.bytes_layout, memory);
+    }
+
+    /// An address that stands for one of the driver's objects, which is dropped when that address is collected.
+    pub fn attach(&mut self, handle: RddHandle) -> Result<usize, Fault> {
+        let object = self.allocate(self.bytes_layout, 1)?;
+        // SAFETY: the allocation is new and one word long.
+        unsafe { object.write(self.handles.len() as u64) };
+        self.handles.push((object as usize, handle));
+        self.charge(HANDLE_BYTES);
+        Ok(object as usize)
+    }
+
+    /// # Safety
+    /// `address` came from [`Heap::attach`], and has not been collected.
+    pub unsafe fn handle(&self, address: usize) -> RddHandle {
+        // SAFETY: the object is alive, by the caller's promise.
+        let position = unsafe { *(address as *const usize) };
+        self.handles[position].1.clone()
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.chunks.iter().any(|chunk| chunk.addresses.contains(&address))
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.allowance < 0
+    }
+
+    #[inline]
+    fn charge(&mut self, bytes: usize) {
+        self.allowance -= bytes as isize;
+        if self.is_due() {
+            self.control.request_safepoint();
+        }
+    }
+
+    #[cold]
+    fn refill(&mut self, pool: usize, layout: &'static Layout, object_words: usize) -> Result<(), Fault> {
+        if self.pools.len() <= pool {
+            self.pools.resize_with(pool + 1, Pool::default);
+        }
+        self.pools[pool].fresh = if let Some(hole) = self.pools[pool].holes.pop() {
+            // SAFETY: a hole lies inside a chunk that the heap owns, and holds only dead objects.
+            unsafe { (hole.start as *mut u8).write_bytes(0, hole.len()) };
+            hole
+        } else {
+            let words = Words::zeroed(CHUNK_WORDS)?;
+            let (start, count) = (words.address(), CHUNK_WORDS / object_words);
+            self.add_chunk(start, object_words * 8, count, layout, Memory::Pooled { _words: words, pool })
+        };
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn allocate_large(&mut self, layout: &'static Layout, count: usize) -> Result<*mut u64, Fault> {
+        let words = Words::zeroed(count)?;
+        self.charge(count * 8);
+        Ok(self.add_chunk(words.address(), count * 8, 1, layout, Memory::Large { _words: words }).start as *mut u64)
+    }
+
+    fn add_chunk(
+        &mut self,
+        start: usize,
+        object_bytes: usize,
+        objects: usize,
+        layout: &'static Layout,
+        memory: Memory,
+    ) -> Range<usize> {
+        let addresses = start..start + object_bytes * objects;
+        let marks = vec![0; objects.div_ceil(64)];
+        self.chunks.push(Chunk { addresses: addresses.clone(), object_bytes, layout, marks, memory });
+        addresses
+    }
+}
+
+/// The class of an object and the words that it really takes: exact up to 16 words, then a power of two.
+#[inline]
+fn size_class(words: usize) -> (usize, usize) {
+    if words <= 16 {
+        (words, words.max(1))
+    } else {
+        let rounded = words.next_power_of_two();
+        (12 + rounded.trailing_zeros() as usize, rounded)
+    }
+}
+
+/// Memory that generated code reaches by address. A `Box` would claim to be its only user.
+pub(super) struct Words(NonNull<u8>, alloc::Layout);
+
+impl Words {
+    fn zeroed(count: usize) -> Result<Self, Fault> {
+        let bytes = count.saturating_mul(8);
+        let refusal = |reason: &str| Fault::fatal(format!("cannot make an array or string of {bytes} bytes: {reason}"));
+        let layout = alloc::Layout::from_size_align(bytes, 8).ok().filter(|_| bytes <= MAX_OBJECT_BYTES);
+        let layout = layout.ok_or_else(|| refusal(&format!("the limit is {} GiB", MAX_OBJECT_BYTES >> 30)))?;
+        // SAFETY: both callers ask for more than `MAX_SMALL_WORDS`, so the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
+        Ok(Self(start.ok_or_else(|| refusal("out of memory"))?, layout))
+    }
+
+    fn address(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+}
+
+impl Drop for Words {
+    fn drop(&mut self) {
+        // SAFETY: this is the address and the layout that `zeroed` allocated.
+        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) };
+    }
+}

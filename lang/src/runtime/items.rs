@@ -1,0 +1,251 @@
+//! Arrays of any type, and the work that built-ins do on them without looking at the items.
+
+use std::ptr;
+
+use super::{
+    Machine,
+    abi::{Argument, Outcome, Shaped, Words},
+    codec::{self, Access, Closures},
+};
+use crate::{
+    builtins::Shape,
+    fault::Fault,
+    host::{Batch, Input},
+    ir::{Kind, Type},
+    text,
+};
+
+/// The owner of an ordinary array. A read-only one has 0, and the items of a sequence may have a [`Room`].
+pub(super) const WRITABLE: usize = 1;
+
+/// An `Array[T]`. It is valid until the built-in that got or made it returns.
+#[derive(Clone, Copy)]
+pub struct Items {
+    pub(super) address: *mut u64,
+    pub(super) length: usize,
+    pub(super) owner: usize,
+    pub(super) item: Type,
+}
+
+/// The unused ends of an allocation that several immutable sequences share. Whichever of them borders an unused end
+/// may grow into it, which the others cannot see. That makes `::` and `:+` take constant time on average.
+struct Room {
+    start: *mut u64,
+    used_start: *mut u64,
+    used_end: *mut u64,
+    end: *mut u64,
+}
+
+impl Items {
+    pub fn item(self) -> Type {
+        self.item
+    }
+
+    fn words(self) -> usize {
+        self.length * self.item.width()
+    }
+
+    fn room(self) -> Option<*mut Room> {
+        (self.owner > WRITABLE).then_some(self.owner as *mut Room)
+    }
+
+    /// # Safety
+    /// `target` has room for the items.
+    unsafe fn copy_to(self, target: *mut u64) {
+        if self.words() > 0 {
+            // SAFETY: as the caller promises.
+            unsafe { ptr::copy(self.address, target, self.words()) };
+        }
+    }
+
+    pub fn encode(self) -> Result<Batch, Fault> {
+        codec::encode(self, &mut Closures::Refused)
+    }
+
+    /// Overwrites the start of `target` with these items.
+    pub fn copy_into(self, target: Self) -> Result<(), Fault> {
+        if self.length > target.length {
+            return Err(super::routines::bad_index(self.length as i64 - 1, target.length as i64));
+        }
+        if target.owner == 0 && self.length > 0 {
+            return Err(super::routines::read_only());
+        }
+        // SAFETY: the lengths were just compared.
+        unsafe { self.copy_to(target.address) };
+        Ok(())
+    }
+}
+
+impl Machine<'_> {
+    /// The items of both, sharing memory with one of them if it has room. Neither may ever be written to.
+    pub fn join_sequences(&mut self, front: Items, back: Items) -> Result<Items, Fault> {
+        let length = front.length + back.length;
+        if front.words() == 0 || back.words() == 0 {
+            return Ok(Items { length, ..if front.words() == 0 { back } else { front } });
+        }
+        // SAFETY: an owner other than a flag is a `Room` made below, and every write goes to its unused part.
+        unsafe {
+            if let Some(room) = front.room().map(|room| &mut *room)
+                && room.used_end == front.address.add(front.words())
+                && room.end.offset_from_unsigned(room.used_end) >= back.words()
+            {
+                back.copy_to(room.used_end);
+                room.used_end = room.used_end.add(back.words());
+                return Ok(Items { length, ..front });
+            }
+            if let Some(room) = back.room().map(|room| &mut *room)
+                && room.used_start == back.address
+                && room.used_start.offset_from_unsigned(room.start) >= front.words()
+            {
+                room.used_start = room.used_start.sub(front.words());
+                front.copy_to(room.used_start);
+                return Ok(Items { address: room.used_start, length, ..back });
+            }
+        }
+
+        // The longer one is the one that is growing. One that has outgrown a room may be growing at both ends.
+        let appending = front.length >= back.length;
+        let regrown = if appending { front } else { back }.room().is_some();
+        let spare = |at_this_end: bool| if at_this_end || regrown { length / 2 + 1 } else { 0 };
+        let (before, after, width) = (spare(!appending), spare(appending), front.item.width());
+        let start = self.heap.allocate(front.item.layout, before + length + after)?;
+        let room = self.heap.allocate(self.heap.references_layout, size_of::<Room>() / 8)?.cast::<Room>();
+        // SAFETY: both allocations are new and large enough.
+        unsafe {
+            let (used_start, used_end) = (start.add(before * width), start.add((before + length) * width));
+            front.copy_to(used_start);
+            back.copy_to(used_start.add(front.words()));
+            room.write(Room { start, used_start, used_end, end: used_end.add(after * width) });
+            Ok(Items { address: used_start, length, owner: room as usize, item: front.item })
+        }
+    }
+
+    /// A copy that shares nothing that can be written.
+    pub fn deep_copy(&mut self, items: Items) -> Result<Items, Fault> {
+        let batch = codec::encode(items, &mut Closures::Local)?;
+        codec::decode(&mut self.heap, &batch, items.item, Access::Writable, &Closures::Local)
+    }
+
+    /// The records of all the batches, in one new array.
+    pub fn decode_all(&mut self, batches: &[Batch], item: Type) -> Result<Items, Fault> {
+        let length = batches.iter().map(codec::record_count).sum();
+        let all = Items { address: self.heap.allocate(item.layout, length)?, length, owner: WRITABLE, item };
+        let mut next = all.address;
+        for batch in batches {
+            // SAFETY: the array has room for the records of every batch.
+            unsafe { codec::decode_into(&mut self.heap, batch, item, Access::Writable, &Closures::Refused, next) }?;
+            next = next.wrapping_add(codec::record_count(batch) * item.width());
+        }
+        Ok(all)
+    }
+
+    /// The next records of a task's input. There are none only at its end.
+    pub fn read_input(&mut self, input: usize, item: Type) -> Result<Items, Fault> {
+        loop {
+            let mut buffer = self.heap.take_buffer();
+            let (batch, access) = match self.task()?.io.read(input, &mut buffer)? {
+                Input::Text(range) if range.is_empty() => continue,
+                Input::Text(range) if item.kind == Kind::String => return self.adopt_lines(buffer, range, item),
+                Input::Text(_) => return Err(Fault::fatal("a text file was read as records of another type")),
+                Input::Shared(batch) => (batch, Access::ReadOnly),
+                Input::Private(batch) => (batch, Access::Writable),
+                Input::End => return Ok(Items { address: ptr::null_mut(), length: 0, owner: 0, item }),
+            };
+            self.heap.return_buffer(buffer);
+            let items = codec::decode(&mut self.heap, &batch, item, access, &Closures::Refused)?;
+            if item.leaves.iter().any(|leaf| leaf.kind == Kind::String) {
+                // SAFETY: the heap has adopted the batch, and the collector keeps the one that is being searched.
+                unsafe { self.searches.enter_batch(bytemuck::cast_slice(&batch)) };
+            }
+            if items.length > 0 {
+                return Ok(items);
+            }
+        }
+    }
+
+    fn adopt_lines(&mut self, buffer: Vec<u8>, range: std::ops::Range<usize>, item: Type) -> Result<Items, Fault> {
+        let block = &buffer[range];
+        let (pieces, base) = (&mut self.pieces, block.as_ptr() as usize);
+        pieces.clear();
+        if !text::lines::split_lines(block, |start, length| pieces.push([base + start, length])) {
+            let repaired = String::from_utf8_lossy(block).into_owned().into_bytes();
+            let length = repaired.len();
+            self.heap.return_buffer(buffer);
+            return self.adopt_lines(repaired, 0..length, item);
+        }
+        // SAFETY: the heap adopts the buffer next, and the collector keeps the block that is being searched.
+        unsafe { self.searches.enter_batch(block) };
+        self.heap.adopt_text(buffer);
+        // Scanned as plain references, these lines keep their block instead of being copied out of it.
+        let address = self.heap.allocate(self.heap.references_layout, self.pieces.len() * 2)?;
+        Ok(Items { owner: 0, item, ..self.move_pieces(address) })
+    }
+
+    /// An array of the strings that `cut` passes to its argument, all of which must be parts of `text`.
+    #[inline]
+    pub fn substrings<'a>(
+        &mut self,
+        text: &'a str,
+        cut: impl FnOnce(&mut Substrings<'_, 'a>) -> Result<(), Fault>,
+    ) -> Result<Strings, Fault> {
+        self.pieces.clear();
+        cut(&mut Substrings { pieces: &mut self.pieces, _of: text })?;
+        let address = self.heap.allocate(self.heap.string_type.layout, self.pieces.len())?;
+        Ok(Strings(self.move_pieces(address)))
+    }
+
+    /// `address` is a new array of as many strings as there are pieces.
+    fn move_pieces(&mut self, address: *mut u64) -> Items {
+        // SAFETY: both callers have just allocated that room.
+        unsafe { ptr::copy_nonoverlapping(self.pieces.as_ptr(), address.cast(), self.pieces.len()) };
+        Items { address, length: self.pieces.len(), owner: WRITABLE, item: self.heap.string_type }
+    }
+}
+
+pub struct Substrings<'m, 'a> {
+    pieces: &'m mut Vec<[usize; 2]>,
+    _of: &'a str,
+}
+
+impl<'a> Substrings<'_, 'a> {
+    #[inline]
+    pub fn push(&mut self, piece: &'a str) {
+        self.pieces.push([piece.as_ptr() as usize, piece.len()]);
+    }
+}
+
+/// An `Array[String]` that a built-in has made.
+pub struct Strings(Items);
+
+impl Shaped for Strings {
+    const SHAPE: Shape = Shape::Array(&Shape::String);
+}
+
+impl Outcome for Strings {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: all arrays have the same words.
+        unsafe { self.0.write(words) }
+    }
+}
+
+impl Shaped for Items {
+    const SHAPE: Shape = Shape::Array(&Shape::Item);
+}
+
+impl Argument for Items {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: an array is an address, a length and an owner.
+        let ((address, length, owner), item) = unsafe { <((usize, usize, usize), Type)>::read(words) };
+        Self { address: address as *mut u64, length, owner, item }
+    }
+}
+
+impl Outcome for Items {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: an array is an address, a length and an owner.
+        unsafe { (self.address as usize, self.length, self.owner).write(words) }
+    }
+}

@@ -1,0 +1,31 @@
+//! What generated code runs on: memory, calls back into Rust, and the encoding of values.
+//!
+//! This module and the few lines of `codegen` that free machine code hold the crate's `unsafe`. It all rests on one
+//! invariant: generated code comes from verified IR, so the words it passes have the layout of their IR type.
+#![allow(unsafe_code)]
+
+pub mod abi;
+mod codec;
+mod collector;
+mod control;
+mod heap;
+mod items;
+mod machine;
+mod pipeline;
+mod program;
+mod random;
+pub mod routines;
+mod search;
+mod shipping;
+
+pub use self::{
+    control::{Control, Interrupt},
+    items::{Items, Strings},
+    machine::{DriverState, Host, Machine, STACK_BYTES},
+    pipeline::{MAX_STEPS, Pipelines, Step},
+    program::Program,
+    random::Generator,
+    search::{SEARCH_SITES, SearchedRange},
+    shipping::{Dynamic, LoadedClosure},
+};
+pub(crate) use self::{program::Entry, shipping::KnownClosure};

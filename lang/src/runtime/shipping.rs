@@ -1,0 +1,108 @@
+//! A closure's way from the driver to a worker: as the IR that it can reach, and the values that it captured.
+
+use std::sync::Arc;
+
+use super::{
+    Entry, Items, Machine, Program,
+    codec::{self, Access, Closures},
+    heap::Heap,
+    pipeline::LoopKey,
+};
+use crate::{
+    fault::Fault,
+    host::{Batch, ShippedClosure},
+    ir::{Kind, Type, TypeInfo},
+};
+
+/// How many of the closures inside one step are inlined into its loop. Any others are called.
+const MAX_KNOWN_CLOSURES: usize = 64;
+
+/// A value of hidden type, as an argument of a built-in.
+#[derive(Clone, Copy)]
+pub struct Dynamic(pub(super) u64);
+
+impl Machine<'_> {
+    /// Takes a snapshot of the closure that a dynamic value holds.
+    pub fn ship(&mut self, closure: Dynamic) -> Result<ShippedClosure, Fault> {
+        let (mut word, mut roots) = (closure.0, Vec::new());
+        let items = Items { address: &raw mut word, length: 1, owner: 0, item: Type::new(Kind::Dynamic) };
+        let captures = codec::encode(items, &mut Closures::Shipping(&mut roots))?;
+        let driver = self.driver()?;
+        let code =
+            driver.shipped.entry(roots).or_insert_with_key(|roots| Arc::new(driver.program.extract(roots.clone())));
+        Ok(ShippedClosure { code: code.clone(), captures })
+    }
+}
+
+/// A shipped closure, ready to be a step of any number of tasks at once.
+pub struct LoadedClosure {
+    pub(super) address: u64,
+    pub(super) known: KnownClosure,
+    /// Holds the captures, and is never collected.
+    heap: Heap,
+}
+
+// SAFETY: the heap holds no handles, as those are never decoded. Everything in it is read-only to generated code.
+unsafe impl Send for LoadedClosure {}
+// SAFETY: as above.
+unsafe impl Sync for LoadedClosure {}
+
+impl LoadedClosure {
+    pub fn load(program: &Arc<Program>, captures: &Batch) -> Result<Arc<Self>, Fault> {
+        let (mut heap, closures) = (Heap::new(Arc::default()), Closures::Loading(program));
+        let items = codec::decode(&mut heap, captures, Type::new(Kind::Dynamic), Access::ReadOnly, &closures)?;
+        // SAFETY: the items were just decoded as dynamic values, each null or the address of a type and a value.
+        let closure = unsafe {
+            let dynamic = (items.length == 1).then(|| *items.address as *const u64).filter(|object| !object.is_null());
+            let closure = dynamic.filter(|&object| matches!((*(*object as *const TypeInfo)).kind, Kind::Function(..)));
+            closure.and_then(|object| Some((*object.add(1), KnownClosure::at(*object.add(1), &mut 0)?)))
+        };
+        let (address, known) = closure.ok_or_else(|| Fault::fatal("what was shipped is not a closure"))?;
+        Ok(Arc::new(Self { address, known, heap }))
+    }
+
+    pub(super) fn holds(&self, address: usize) -> bool {
+        self.heap.contains(address)
+    }
+}
+
+/// The functions of a closure and of the closures that it captured. A loop is compiled for these, and takes all
+/// other captured values as arguments.
+#[derive(Clone)]
+pub(crate) struct KnownClosure {
+    pub entry: Arc<Entry>,
+    /// One for each leaf of the captures that is a closure.
+    pub captured: Vec<Option<KnownClosure>>,
+    /// Compiled code points into it.
+    _program: Arc<Program>,
+}
+
+impl KnownClosure {
+    /// # Safety
+    /// `address` is null or a live closure.
+    unsafe fn at(address: u64, seen: &mut usize) -> Option<Self> {
+        if address == 0 || *seen == MAX_KNOWN_CLOSURES {
+            return None;
+        }
+        *seen += 1;
+        let object = address as *const u64;
+        // SAFETY: a closure is its entry and then its captures.
+        unsafe {
+            let entry = &*(*object as *const Entry);
+            let closures = entry.environment.leaves.iter().filter(|leaf| matches!(leaf.kind, Kind::Function(..)));
+            let captured = closures.map(|leaf| Self::at(*object.add(1 + leaf.offset), seen)).collect();
+            Some(Self { entry: entry.sibling(entry.id), captured, _program: entry.program() })
+        }
+    }
+
+    /// Appends what tells this apart from closures that need other code.
+    pub(super) fn describe(&self, key: &mut LoopKey) {
+        key.push(Some(self.entry.identity()));
+        for captured in &self.captured {
+            match captured {
+                Some(closure) => closure.describe(key),
+                None => key.push(None),
+            }
+        }
+    }
+}
