@@ -1,3 +1,32 @@
 //! Task execution, sources, sinks and the block store.
 
+mod blobs;
+mod blocks;
+mod executor;
+pub mod save;
+mod task;
 pub mod text;
+
+use std::{
+    fmt::Display,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use lang::Fault;
+
+pub use self::executor::Executor;
+
+/// A failure to find, read or write a file, which a program may catch. `cause` names the path.
+pub fn io_fault(cause: impl Display) -> Fault {
+    Fault::exception("IOException", cause.to_string())
+}
+
+/// A failure of rddsh itself, such as a message that makes no sense.
+pub fn internal_fault(cause: impl Display) -> Fault {
+    Fault::fatal(format!("internal error: {cause}"))
+}
+
+/// Locks state that every change leaves whole, so that a task that panics does not take the worker with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -14,5 +14,6 @@ mod split;
 mod tests;
 
 pub use error::TextError;
+pub(crate) use paths::local_path;
 pub use reader::TextReader;
 pub use split::{TextSplit, splits};

@@ -119,7 +119,7 @@ fn is_hidden(name: &OsString) -> bool {
 }
 
 /// The path without any `file:` prefix, or `None` if it names another scheme or host.
-fn local_path(item: &str) -> Option<&str> {
+pub fn local_path(item: &str) -> Option<&str> {
     let prefixes = ["file://localhost", "file://", "file:"];
     if let Some(path) = prefixes.iter().find_map(|prefix| item.strip_prefix(prefix)) {
         return path.starts_with('/').then_some(path);
