@@ -1,3 +1,6 @@
 //! The `rddsh` binary.
 
+pub mod driver;
+pub mod local;
+
 fn main() {}

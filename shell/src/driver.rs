@@ -1,0 +1,237 @@
+//! Joins the language to the engine: closures become blobs, actions become jobs, and a job's news reaches the console.
+
+use std::{
+    collections::HashMap,
+    env, fs,
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::{Arc, Weak},
+    time::{Duration, Instant},
+};
+
+use engine::{
+    Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Opaque, RddId, Split,
+};
+use lang::{
+    Code, Derivation, Driver, Fault, Interrupt, JobOutput, RddHandle, RecordCodec, ShippedClosure, source::Source,
+};
+use worker::{internal_fault, io_fault, save::OutputFolder, text};
+
+/// The longest that a job goes without looking for Ctrl-C and showing its progress.
+const HEARTBEAT: Duration = Duration::from_millis(25);
+/// How long a failed job waits to see whether an earlier partition fails too. The earliest is the one to report, so
+/// that a script fails the same way every time, but a slow partition must not hold up the report.
+const FAILURE_GRACE: Duration = Duration::from_millis(250);
+
+/// Where a program's output and the progress of its jobs are shown.
+pub trait Console {
+    fn print(&mut self, text: &str) -> Result<(), Fault>;
+
+    /// Called at every change, and several times a second in between.
+    fn progress(&mut self, finished_tasks: usize, total_tasks: usize);
+
+    fn job_ended(&mut self);
+}
+
+pub struct ClusterDriver {
+    context: Context,
+    console: Box<dyn Console>,
+    interrupt: Interrupt,
+    packer: Packer,
+}
+
+impl ClusterDriver {
+    pub fn new(connection: Connection, console: Box<dyn Console>, interrupt: Interrupt) -> Self {
+        Self { context: Context::new(connection), console, interrupt, packer: Packer::default() }
+    }
+
+    fn run(
+        &mut self,
+        rdd: &RddHandle,
+        partitions: Vec<usize>,
+        action: Action,
+        blobs: Blobs,
+    ) -> Result<JobOutput, Fault> {
+        let outcome = self.follow(rdd, partitions, action, blobs);
+        self.console.job_ended();
+        outcome
+    }
+
+    /// Starts a job and follows it to its end. Returning before then cancels it.
+    fn follow(
+        &mut self,
+        rdd: &RddHandle,
+        partitions: Vec<usize>,
+        action: Action,
+        blobs: Blobs,
+    ) -> Result<JobOutput, Fault> {
+        let mut job = self.context.run(handle(rdd), partitions, action, blobs).map_err(explain)?;
+        let mut output = JobOutput::default();
+        let mut progress = None;
+        let (mut failure, mut failed_at) = (None, None::<Instant>);
+        while failed_at.is_none_or(|time| time.elapsed() < FAILURE_GRACE) {
+            if self.interrupt.is_raised() {
+                return Err(Fault::cancelled());
+            }
+            match job.news(HEARTBEAT).map_err(explain)? {
+                Some(JobNews::Progress { finished, total }) => progress = Some((finished, total)),
+                Some(JobNews::Output(task)) => {
+                    if !task.printed.is_empty() {
+                        self.console.print(&task.printed)?;
+                    }
+                    output.batches.extend(task.batches);
+                    for update in task.updates {
+                        output.updates.push(update.decode().map_err(internal_fault)?);
+                    }
+                }
+                Some(JobNews::Failed(fault)) => {
+                    failure = Some(decode_fault(&fault));
+                    failed_at.get_or_insert_with(Instant::now);
+                }
+                Some(JobNews::Ended) => break,
+                None => {}
+            }
+            if let Some((finished, total)) = progress {
+                self.console.progress(finished, total);
+            }
+        }
+        failure.map_or(Ok(output), Err)
+    }
+}
+
+impl Driver for ClusterDriver {
+    fn print(&mut self, text: &str) -> Result<(), Fault> {
+        self.console.print(text)
+    }
+
+    fn read_script(&mut self, path: &str, importer: &str) -> Result<Source, Fault> {
+        let unreadable = |cause| io_fault(format_args!("cannot read the script {path}: {cause}"));
+        // A script has one name however it is reached, so that it is imported once.
+        let file = Path::new(importer).with_file_name("").join(path).canonicalize().map_err(unreadable)?;
+        let name = file.strip_prefix(working_dir()?).unwrap_or(&file).display().to_string();
+        Ok(Source { name, text: fs::read_to_string(&file).map_err(unreadable)? })
+    }
+
+    fn default_parallelism(&self) -> usize {
+        self.context.cores()
+    }
+
+    fn define(&mut self, how: Derivation, codec: RecordCodec, partitioner: Option<u64>) -> Result<RddHandle, Fault> {
+        let mut blobs = Blobs::default();
+        let mut pack = |closure: &ShippedClosure| self.packer.pack(closure, &mut blobs);
+        let codec = Codec { read: pack(&codec.read), write: pack(&codec.write) };
+        // `how` is only borrowed, because it may have the last handles of the parents.
+        let derivation = match &how {
+            Derivation::TextFile { path, min_partitions } => {
+                let list = lister(path.clone(), working_dir()?, *min_partitions);
+                return Ok(Rc::new(self.context.define_stored(list, codec, &blobs).map_err(explain)?));
+            }
+            Derivation::Parallelized(partitions) => engine::Derivation::Parallelized(
+                (partitions.iter())
+                    .map(|batches| batches.iter().map(|batch| blobs.add(Blob::new(batch.clone()))).collect())
+                    .collect(),
+            ),
+            Derivation::Narrow { parent, sides, step } => engine::Derivation::Narrow {
+                parent: id(parent),
+                sides: sides.iter().map(id).collect(),
+                step: pack(step),
+            },
+            Derivation::Cartesian { parent, side, step } => {
+                engine::Derivation::Cartesian { parent: id(parent), side: id(side), step: pack(step) }
+            }
+            Derivation::Union(parents) => engine::Derivation::Union(parents.iter().map(id).collect()),
+            Derivation::Coalesced { parent, groups } => {
+                engine::Derivation::Coalesced { parent: id(parent), groups: groups.clone() }
+            }
+            Derivation::Shuffled { parent, scatter, partitions } => {
+                engine::Derivation::Shuffled { parent: id(parent), scatter: pack(scatter), partitions: *partitions }
+            }
+        };
+        Ok(Rc::new(self.context.define(derivation, codec, partitioner, &blobs).map_err(explain)?))
+    }
+
+    fn id(&self, rdd: &RddHandle) -> u64 {
+        id(rdd).0
+    }
+
+    fn partitions(&mut self, rdd: &RddHandle) -> Result<usize, Fault> {
+        self.context.partitions(handle(rdd)).map_err(explain)
+    }
+
+    fn partitioner(&self, rdd: &RddHandle) -> Option<u64> {
+        self.context.partitioner(handle(rdd))
+    }
+
+    fn set_persisted(&mut self, rdd: &RddHandle, persisted: bool) {
+        self.context.set_persisted(handle(rdd), persisted);
+    }
+
+    fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault> {
+        self.run(rdd, partitions.to_vec(), Action::Collect, Blobs::default())
+    }
+
+    fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault> {
+        // The input is listed first, so that it cannot include folders that the save makes.
+        let partitions = (0..self.partitions(rdd)?).collect();
+        let folder = OutputFolder::prepare(path, &working_dir()?)?;
+        let mut blobs = Blobs::default();
+        let action = Action::Save { write: self.packer.pack(&write, &mut blobs), folder: folder.for_tasks() };
+        let output = self.run(rdd, partitions, action, blobs)?;
+        folder.publish()?;
+        Ok(output)
+    }
+}
+
+/// Turns closures into blobs, and encodes each piece of code once however many closures share it.
+#[derive(Default)]
+struct Packer {
+    /// The weak reference keeps the address from being used for other code.
+    encoded: HashMap<*const Code, (Weak<Code>, Blob)>,
+    /// How many entries the last sweep for dead code left.
+    survivors: usize,
+}
+
+impl Packer {
+    fn pack(&mut self, closure: &ShippedClosure, blobs: &mut Blobs) -> Closure {
+        if self.encoded.len() > 2 * self.survivors {
+            self.encoded.retain(|_, (code, _)| code.strong_count() > 0);
+            self.survivors = self.encoded.len();
+        }
+        let encode = || (Arc::downgrade(&closure.code), Blob::new(Opaque::encode(&*closure.code).to_batch()));
+        let (_, code) = self.encoded.entry(Arc::as_ptr(&closure.code)).or_insert_with(encode);
+        Closure { code: blobs.add(code.clone()), captures: blobs.add(Blob::new(closure.captures.clone())) }
+    }
+}
+
+fn lister(path: String, working_dir: PathBuf, min_partitions: usize) -> impl Fn() -> Result<Vec<Split>, Opaque> {
+    move || match text::splits(&path, &working_dir, min_partitions) {
+        Ok(splits) => {
+            Ok(splits.iter().map(|split| Split { place: Opaque::encode(split), hosts: Vec::new() }).collect())
+        }
+        Err(error) => Err(Opaque::encode(&io_fault(error))),
+    }
+}
+
+fn working_dir() -> Result<PathBuf, Fault> {
+    env::current_dir().map_err(|cause| io_fault(format_args!("cannot find the working directory: {cause}")))
+}
+
+fn handle(rdd: &RddHandle) -> &Handle {
+    rdd.downcast_ref().expect("a program's RDDs all come from its driver")
+}
+
+fn id(rdd: &RddHandle) -> RddId {
+    handle(rdd).id()
+}
+
+fn explain(error: ContextError) -> Fault {
+    match error {
+        ContextError::Listing(fault) => decode_fault(&fault),
+        ContextError::Lineage(error) => Fault::exception("IllegalArgumentException", error.to_string()),
+        ContextError::Dismissed(_) | ContextError::Disconnected(_) => Fault::fatal(error.to_string()),
+    }
+}
+
+fn decode_fault(fault: &Opaque) -> Fault {
+    fault.decode().unwrap_or_else(internal_fault)
+}
