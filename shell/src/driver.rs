@@ -1,5 +1,8 @@
 //! Joins the language to the engine: closures become blobs, actions become jobs, and a job's news reaches the console.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::HashMap,
     env, fs,
