@@ -1,6 +1,77 @@
-//! The `rddsh` binary.
+//! The `rddsh` binary: a prompt, or one script, over a master and a worker inside this process.
 
-pub mod driver;
-pub mod local;
+mod console;
+mod driver;
+mod local;
+mod options;
+mod prompt;
+mod script;
+mod shell;
 
-fn main() {}
+use std::{io, process::ExitCode, thread};
+
+use clap::Parser;
+use lang::Interrupt;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+};
+
+use crate::{
+    console::report_error,
+    options::Options,
+    script::Script,
+    shell::{Shell, Status},
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let status = match Script::chosen_by(&options) {
+        Ok(script) => supervise(options, script).unwrap_or_else(|error| {
+            report_error(format_args!("cannot start: {error}"));
+            Status::Failed
+        }),
+        Err(error) => {
+            report_error(error);
+            Status::BadUsage
+        }
+    };
+    status.into()
+}
+
+/// Runs the session on a thread with the stack that compiled code needs, while this one listens for Ctrl-C.
+#[tokio::main(flavor = "current_thread")]
+async fn supervise(options: Options, script: Option<Script>) -> io::Result<Status> {
+    let mut ctrl_c = signal(SignalKind::interrupt())?;
+    let interrupt = Interrupt::default();
+    let is_script = script.is_some();
+    let (send_status, mut status) = oneshot::channel();
+    thread::Builder::new().name("session".to_owned()).stack_size(lang::STACK_BYTES).spawn({
+        let interrupt = interrupt.clone();
+        move || send_status.send(run_session(&options, script, interrupt))
+    })?;
+    loop {
+        tokio::select! {
+            // The sender is dropped only by a panic, which has printed its own message.
+            status = &mut status => return status.unwrap_or(Ok(Status::Failed)),
+            _ = ctrl_c.recv() => {
+                // A script that waits on a full pipe cannot notice the first.
+                if is_script && interrupt.is_raised() {
+                    return Ok(Status::Interrupted);
+                }
+                interrupt.raise();
+            }
+        }
+    }
+}
+
+fn run_session(options: &Options, script: Option<Script>, interrupt: Interrupt) -> io::Result<Status> {
+    let mut shell = Shell::start(options, interrupt)?;
+    match script {
+        Some(script) => Ok(script.run(&mut shell)),
+        None => prompt::run(&mut shell).map_err(io::Error::other),
+    }
+}

@@ -1,0 +1,87 @@
+//! The interactive loop: read an input, run it, echo what it bound.
+
+mod command;
+mod echo;
+mod editor;
+mod history;
+
+use std::{io, path::Path};
+
+use lang::{Mode, Shown, Sources};
+
+use self::{command::Command, editor::LineEditor};
+use crate::{
+    console::{report, report_error},
+    script::{Script, UnreadableScript},
+    shell::{Shell, Status},
+};
+
+/// Takes inputs until the user leaves.
+pub fn run(shell: &mut Shell) -> rustyline::Result<Status> {
+    let mut prompt = Prompt { shell, editor: LineEditor::new()?, inputs_run: 0, last_result: None };
+    while let Some(input) = prompt.editor.read()? {
+        prompt.shell.clear_interrupt();
+        let outcome = match Command::parse(&input) {
+            Ok(Command::Quit) => break,
+            Ok(Command::Help) => prompt.shell.print_line(command::HELP),
+            Ok(Command::Load(path)) => prompt.load(path),
+            Ok(Command::Run(code)) => prompt.run_typed(code),
+            Err(problem) => {
+                report(&problem, &Sources::default());
+                continue;
+            }
+        };
+        if outcome == Err(Status::OutputClosed) {
+            break;
+        }
+    }
+    Ok(Status::Success)
+}
+
+struct Prompt<'a> {
+    shell: &'a mut Shell,
+    editor: LineEditor,
+    inputs_run: usize,
+    /// The name of the latest value, to which an input that starts with a dot applies.
+    last_result: Option<String>,
+}
+
+impl Prompt<'_> {
+    fn run_typed(&mut self, code: &str) -> Result<(), Status> {
+        self.inputs_run += 1;
+        let code = match &self.last_result {
+            Some(name) if starts_with_selection(code) => format!("{name}{}", code.trim_start()),
+            _ => code.to_owned(),
+        };
+        self.run_and_echo(&format!("line{}", self.inputs_run), &code)
+    }
+
+    fn load(&mut self, path: &Path) -> Result<(), Status> {
+        // Ctrl-C could not end the wait for a pipe or a device.
+        let script = if path.exists() && !path.is_file() {
+            Err(UnreadableScript { name: path.display().to_string(), cause: io::Error::other("it is not a file") })
+        } else {
+            Script::open(path)
+        };
+        let script = script.map_err(|error| {
+            report_error(error);
+            Status::Failed
+        })?;
+        self.run_and_echo(&script.name, &script.text)
+    }
+
+    fn run_and_echo(&mut self, name: &str, code: &str) -> Result<(), Status> {
+        for echo in self.shell.run(name, code, Mode::Prompt)? {
+            self.shell.print_line(&echo::render(&echo, self.editor.width()))?;
+            if !matches!(echo.shown, Shown::Definition) {
+                self.last_result = Some(echo.name);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// True of `.count()`, but not of `.5`.
+fn starts_with_selection(code: &str) -> bool {
+    code.trim_start().strip_prefix('.').is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
+}

@@ -1,0 +1,7 @@
+//! Tests of the `rddsh` binary from the outside. They form one test program, so that it is linked only once.
+
+mod command_line;
+mod prompt;
+mod reading_text;
+mod support;
+mod terminal;
