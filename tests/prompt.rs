@@ -63,6 +63,8 @@ fn a_leading_dot_applies_to_the_last_result() {
     terminal.enter("val numbers = sc.parallelize(1 to 10)");
     assert_eq!(terminal.enter("  .filter(_ > 7)"), "res0: RDD[Int]");
     assert_eq!(terminal.enter(".count()"), "res1: Int = 3");
+    terminal.enter(r#"val `two words` = "abc""#);
+    assert_eq!(terminal.enter(".length"), "res2: Int = 3");
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Prompt<'_> {
     fn run_typed(&mut self, code: &str) -> Result<(), Status> {
         self.inputs_run += 1;
         let code = match &self.last_result {
-            Some(name) if starts_with_selection(code) => format!("{name}{}", code.trim_start()),
+            Some(name) if starts_with_selection(code) => format!("{}{}", as_identifier(name), code.trim_start()),
             _ => code.to_owned(),
         };
         self.run_and_echo(&format!("line{}", self.inputs_run), &code)
@@ -84,4 +84,8 @@ impl Prompt<'_> {
 /// True of `.count()`, but not of `.5`.
 fn starts_with_selection(code: &str) -> bool {
     code.trim_start().strip_prefix('.').is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
+}
+
+fn as_identifier(name: &str) -> String {
+    if name.chars().all(|c| c.is_alphanumeric() || c == '_') { name.to_owned() } else { format!("`{name}`") }
 }
