@@ -214,8 +214,8 @@ impl Checker {
         let mut lambdas: Vec<Vec<VarId>> = Vec::new();
         // The wanted function says what the arguments will be, which picks among overloads.
         if lists.is_empty()
-            && self.needs_arguments(&overloads)
             && let Some((params, _)) = hint.map(|hint| self.head(hint)).as_ref().and_then(Ty::as_function)
+            && (self.may_be_function(&overloads) || params.is_empty() && self.all_have_lists(&overloads))
         {
             let reads = self.stand_ins(params, &mut lambdas, span);
             lists.push_back((reads.into_iter().map(Operand::from).collect(), span));
@@ -264,6 +264,19 @@ impl Checker {
     /// Whether naming these defs, with no list after the name, cannot be a call.
     pub(super) fn needs_arguments(&self, overloads: &Overloads) -> bool {
         overloads.candidates.iter().all(|candidate| required_lists(&self.defs[candidate.def].ast) > 0)
+    }
+
+    /// Whether naming these defs, with no list after the name, may mean a function, as `println` does.
+    fn may_be_function(&self, overloads: &Overloads) -> bool {
+        self.all_have_lists(overloads)
+            && overloads.candidates.iter().any(|candidate| required_lists(&self.defs[candidate.def].ast) > 0)
+    }
+
+    fn all_have_lists(&self, overloads: &Overloads) -> bool {
+        overloads
+            .candidates
+            .iter()
+            .all(|candidate| self.defs[candidate.def].ast.param_lists.first().is_some_and(|list| !list.implicit))
     }
 
     /// Adds the parameters of a lambda, and returns them as arguments.
