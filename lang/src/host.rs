@@ -35,6 +35,8 @@ pub struct RecordCodec {
 pub enum Derivation {
     /// The lines of files, which are looked for on first use.
     TextFile { path: String, min_partitions: usize },
+    /// The same files, each as a partition with one record: its path and its text.
+    WholeFiles { path: String },
     /// A partition for each of the given lists.
     Parallelized(Vec<Vec<Batch>>),
     /// `step` is fed a partition of `parent`, and may read the same partition of each of `sides` as further inputs.
@@ -97,6 +99,8 @@ pub struct AccumulatorUpdate {
     pub long_sum: i64,
     pub double_sum: f64,
     pub items: Vec<Vec<u64>>,
+    /// Whether the loop's records went into the cache or a shuffle, so that no later job runs it again.
+    pub is_lasting: bool,
 }
 
 /// The next piece of one input of a fused loop.
@@ -107,7 +111,16 @@ pub enum Input {
     Private(Batch),
     /// These bytes of the buffer are whole lines, with their endings. They need not be valid UTF-8.
     Text(Range<usize>),
+    /// The path of a file, and all of its text, which need not be valid UTF-8.
+    File(String, Vec<u8>),
     End,
+}
+
+/// A program with its arguments, and what to give it.
+pub struct Pipe {
+    pub command: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub input: String,
 }
 
 /// What the code of a task can do. Input 0 feeds the first step; the sides of later steps follow in order.
@@ -122,6 +135,9 @@ pub trait TaskIo {
 
     /// Appends to the file that this task saves.
     fn write_text(&mut self, text: &str) -> Result<(), Fault>;
+
+    /// Runs another program to its end, and returns what it printed.
+    fn pipe(&mut self, pipe: Pipe) -> Result<Vec<u8>, Fault>;
 
     /// Keeps text for the driver's standard output.
     fn print(&mut self, text: &str) -> Result<(), Fault>;

@@ -40,7 +40,14 @@ const FILES: &[(&str, &str)] = files![
     "rdd/actions",
     "rdd/partitioner",
     "rdd/pairs",
+    "rdd/joins",
+    "rdd/layout",
     "rdd/sorting",
+    "rdd/sampling",
+    "rdd/statistics",
+    "rdd/storage",
+    "rdd/shared",
+    "rdd/pregel",
 ];
 
 /// The receiver of the extensions that apply to every type.

@@ -78,16 +78,7 @@ pub(crate) struct Preview {
 
 impl Session {
     /// `args` are what the program sees as `args`.
-    pub fn new(driver: Box<dyn Driver>, interrupt: Interrupt, args: &[String]) -> Self {
-        Self::with_optimization(driver, interrupt, args, Optimization::On)
-    }
-
-    pub fn with_optimization(
-        driver: Box<dyn Driver>,
-        interrupt: Interrupt,
-        args: &[String],
-        optimization: Optimization,
-    ) -> Self {
+    pub fn new(driver: Box<dyn Driver>, interrupt: Interrupt, args: &[String], optimization: Optimization) -> Self {
         let program = Program::new(optimization);
         let machine = Machine::new(Host::Driver(DriverState::new(driver, args.to_vec(), program.clone())), interrupt);
         Self { sources: Sources::default(), checker: Checker::default(), program, machine }

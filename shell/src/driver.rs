@@ -5,7 +5,7 @@ mod tests;
 
 use std::{
     collections::HashMap,
-    env, fs,
+    env,
     path::{Path, PathBuf},
     rc::Rc,
     sync::{Arc, Weak},
@@ -18,7 +18,13 @@ use engine::{
 use lang::{
     Code, Derivation, Driver, Fault, Interrupt, JobOutput, RddHandle, RecordCodec, ShippedClosure, source::Source,
 };
-use worker::{internal_fault, io_fault, save::OutputFolder, text};
+use worker::{
+    internal_fault, io_fault,
+    save::OutputFolder,
+    text::{self, TextError, TextSplit},
+};
+
+use crate::script::Script;
 
 /// The longest that a job goes without looking for Ctrl-C and showing its progress.
 const HEARTBEAT: Duration = Duration::from_millis(25);
@@ -46,6 +52,20 @@ pub struct ClusterDriver {
 impl ClusterDriver {
     pub fn new(connection: Connection, console: Box<dyn Console>, interrupt: Interrupt) -> Self {
         Self { context: Context::new(connection), console, interrupt, packer: Packer::default() }
+    }
+
+    /// An RDD of the splits that `find` gives when it is first used.
+    fn define_stored(
+        &mut self,
+        find: impl Fn() -> Result<Vec<TextSplit>, TextError> + 'static,
+        codec: Codec,
+        blobs: &Blobs,
+    ) -> Result<RddHandle, Fault> {
+        let list = move || {
+            let splits = find().map_err(|error| Opaque::encode(&io_fault(error)))?;
+            Ok(splits.iter().map(|split| Split { place: Opaque::encode(split), hosts: Vec::new() }).collect())
+        };
+        Ok(Rc::new(self.context.define_stored(list, codec, blobs).map_err(explain)?))
     }
 
     fn run(
@@ -112,7 +132,7 @@ impl Driver for ClusterDriver {
         // A script has one name however it is reached, so that it is imported once.
         let file = Path::new(importer).with_file_name("").join(path).canonicalize().map_err(unreadable)?;
         let name = file.strip_prefix(working_dir()?).unwrap_or(&file).display().to_string();
-        Ok(Source { name, text: fs::read_to_string(&file).map_err(unreadable)? })
+        Ok(Source { name, text: Script::open_in_session(&file).map_err(io_fault)?.text })
     }
 
     fn default_parallelism(&self) -> usize {
@@ -126,8 +146,12 @@ impl Driver for ClusterDriver {
         // `how` is only borrowed, because it may have the last handles of the parents.
         let derivation = match &how {
             Derivation::TextFile { path, min_partitions } => {
-                let list = lister(path.clone(), working_dir()?, *min_partitions);
-                return Ok(Rc::new(self.context.define_stored(list, codec, &blobs).map_err(explain)?));
+                let (path, folder, min_partitions) = (path.clone(), working_dir()?, *min_partitions);
+                return self.define_stored(move || text::splits(&path, &folder, min_partitions), codec, &blobs);
+            }
+            Derivation::WholeFiles { path } => {
+                let (path, folder) = (path.clone(), working_dir()?);
+                return self.define_stored(move || text::whole_files(&path, &folder), codec, &blobs);
             }
             Derivation::Parallelized(partitions) => engine::Derivation::Parallelized(
                 (partitions.iter())
@@ -203,15 +227,6 @@ impl Packer {
         let encode = || (Arc::downgrade(&closure.code), Blob::new(Opaque::encode(&*closure.code).to_batch()));
         let (_, code) = self.encoded.entry(Arc::as_ptr(&closure.code)).or_insert_with(encode);
         Closure { code: blobs.add(code.clone()), captures: blobs.add(Blob::new(closure.captures.clone())) }
-    }
-}
-
-fn lister(path: String, working_dir: PathBuf, min_partitions: usize) -> impl Fn() -> Result<Vec<Split>, Opaque> {
-    move || match text::splits(&path, &working_dir, min_partitions) {
-        Ok(splits) => {
-            Ok(splits.iter().map(|split| Split { place: Opaque::encode(split), hosts: Vec::new() }).collect())
-        }
-        Err(error) => Err(Opaque::encode(&io_fault(error))),
     }
 }
 

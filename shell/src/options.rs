@@ -22,6 +22,10 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub memory: Option<u64>,
 
+    /// Compile every call as a call, to tell a fault of the optimizer from one of the program
+    #[arg(long)]
+    pub no_optimize: bool,
+
     /// Run CODE and print its final value
     #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true, conflicts_with = "script_and_args")]
     pub code: Option<String>,

@@ -41,7 +41,15 @@ impl Script {
         }))
     }
 
-    pub fn open(path: &Path) -> Result<Self, UnreadableScript> {
+    /// Refuses a pipe or a device, as Ctrl-C could not end the wait for one.
+    pub fn open_in_session(path: &Path) -> Result<Self, UnreadableScript> {
+        if path.exists() && !path.is_file() {
+            return Self::read(path.display().to_string(), Err::<File, _>(io::Error::other("it is not a file")));
+        }
+        Self::open(path)
+    }
+
+    fn open(path: &Path) -> Result<Self, UnreadableScript> {
         Self::read(path.display().to_string(), File::open(path))
     }
 

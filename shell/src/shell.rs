@@ -2,7 +2,9 @@
 
 use std::{io, process::ExitCode};
 
-use lang::{Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Session, diagnostic::escape_controls};
+use lang::{
+    Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Optimization, Session, diagnostic::escape_controls,
+};
 
 use crate::{
     console::{self, Streams},
@@ -44,7 +46,8 @@ impl Shell {
         let connection = local::start(options.cores(), options.memory)?;
         let streams = Streams::new();
         let driver = ClusterDriver::new(connection, Box::new(streams.clone()), interrupt.clone());
-        let session = Session::new(Box::new(driver), interrupt.clone(), &options.args());
+        let optimization = if options.no_optimize { Optimization::Off } else { Optimization::On };
+        let session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
         Ok(Self { session, streams, interrupt })
     }
 

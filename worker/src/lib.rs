@@ -3,6 +3,7 @@
 mod blobs;
 mod blocks;
 mod executor;
+mod pipe;
 pub mod save;
 mod task;
 pub mod text;

@@ -69,6 +69,10 @@ builtins! {
         define(machine, Derivation::TextFile { path: path.to_owned(), min_partitions }, rdd)
     }
 
+    fn Runtime::whole_text_files(machine: &mut Machine, path: &str, rdd: Description) -> Result<RddHandle, Fault> {
+        define(machine, Derivation::WholeFiles { path: path.to_owned() }, rdd)
+    }
+
     /// Each partition is given as its batches.
     fn Runtime::parallelized(machine: &mut Machine, partitions: Array<Array<Items>>, rdd: Description) -> Result<RddHandle, Fault> {
         let partitions = partitions.map(|batches| batches.map(Items::encode).collect()).collect::<Result<_, _>>()?;
@@ -125,9 +129,8 @@ builtins! {
     fn Runtime::collect(machine: &mut Machine, item: Type, rdd: Handle, partitions: Array<usize>, accumulates: bool) -> Result<Items, Fault> {
         let rdd = machine.rdd(rdd)?;
         let mut output = machine.driver()?.driver.collect(&rdd, &partitions.collect::<Vec<_>>())?;
-        if accumulates {
-            count_updates(machine, &mut output)?;
-        }
+        output.updates.retain(|update| accumulates || update.is_lasting);
+        count_updates(machine, &mut output)?;
         machine.decode_all(&output.batches, item)
     }
 

@@ -2,9 +2,9 @@
 
 use crate::{
     fault::{Fault, FaultKind, Record},
-    host::AccumulatorUpdate,
+    host::{AccumulatorUpdate, Pipe},
     ir::Type,
-    runtime::{Items, Machine, routines},
+    runtime::{Items, Machine, abi::Array, routines},
 };
 
 /// The most characters of a record that a failure carries.
@@ -57,6 +57,16 @@ builtins! {
         io.write_text(line).and_then(|()| io.write_text("\n"))
     }
 
+    /// The lines that a program prints when it is given these.
+    fn Runtime::pipe(machine: &mut Machine, command: Array<&str>, env: Array<(&str, &str)>, lines: Array<&str>) -> Result<Vec<String>, Fault> {
+        let output = machine.task()?.io.pipe(Pipe {
+            command: command.map(str::to_owned).collect(),
+            environment: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+            input: lines.flat_map(|line| [line, "\n"]).collect(),
+        })?;
+        Ok(String::from_utf8_lossy(&output).lines().map(str::to_owned).collect())
+    }
+
     /// Whether the pending fault is one that a record may explain, and has none yet.
     fn Runtime::wants_record(machine: &mut Machine) -> bool {
         machine.faults.last().is_some_and(|fault| fault.record.is_none() && fault.kind != FaultKind::Cancelled)
@@ -73,7 +83,7 @@ builtins! {
     }
 
     fn Runtime::accumulate(machine: &mut Machine, id: usize, long_sum: i64, double_sum: f64) -> Result<(), Fault> {
-        accumulate(machine, AccumulatorUpdate { accumulator: id as u64, count: 1, long_sum, double_sum, items: Vec::new() })
+        accumulate(machine, AccumulatorUpdate { accumulator: id as u64, count: 1, long_sum, double_sum, ..AccumulatorUpdate::default() })
     }
 
     fn Runtime::accumulate_items(machine: &mut Machine, id: usize, items: Items) -> Result<(), Fault> {

@@ -146,7 +146,16 @@ impl Machine<'_> {
             let (batch, access) = match self.task()?.io.read(input, &mut buffer)? {
                 Input::Text(range) if range.is_empty() => continue,
                 Input::Text(range) if item.kind == Kind::String => return self.adopt_lines(buffer, range, item),
-                Input::Text(_) => return Err(Fault::fatal("a text file was read as records of another type")),
+                Input::File(path, text) if item == Type::record([self.heap.string_type; 2]) => {
+                    let pieces = [path.into(), String::from_utf8_lossy(&text)]
+                        .map(|piece| self.concatenate([&*piece].into_iter()));
+                    self.pieces = pieces.into_iter().map(|piece| Ok(piece?.0)).collect::<Result<_, Fault>>()?;
+                    let address = self.heap.allocate(item.layout, 1)?;
+                    return Ok(Items { length: 1, item, ..self.move_pieces(address) });
+                }
+                Input::Text(_) | Input::File(..) => {
+                    return Err(Fault::fatal("a text file was read as records of another type"));
+                }
                 Input::Shared(batch) => (batch, Access::ReadOnly),
                 Input::Private(batch) => (batch, Access::Writable),
                 Input::End => return Ok(Items { address: ptr::null_mut(), length: 0, owner: 0, item }),

@@ -5,14 +5,14 @@ mod echo;
 mod editor;
 mod history;
 
-use std::{io, path::Path};
+use std::path::Path;
 
 use lang::{Mode, Shown, Sources};
 
 use self::{command::Command, editor::LineEditor};
 use crate::{
     console::{report, report_error},
-    script::{Script, UnreadableScript},
+    script::Script,
     shell::{Shell, Status},
 };
 
@@ -57,13 +57,7 @@ impl Prompt<'_> {
     }
 
     fn load(&mut self, path: &Path) -> Result<(), Status> {
-        // Ctrl-C could not end the wait for a pipe or a device.
-        let script = if path.exists() && !path.is_file() {
-            Err(UnreadableScript { name: path.display().to_string(), cause: io::Error::other("it is not a file") })
-        } else {
-            Script::open(path)
-        };
-        let script = script.map_err(|error| {
+        let script = Script::open_in_session(path).map_err(|error| {
             report_error(error);
             Status::Failed
         })?;

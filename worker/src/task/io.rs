@@ -3,10 +3,14 @@
 use std::{slice, vec};
 
 use engine::{Batch, Segment, Sink, Source};
-use lang::{Fault, Input, TaskIo};
+use lang::{Fault, Input, Pipe, TaskIo};
 
 use super::{Execution, Surroundings, writers};
-use crate::{internal_fault, io_fault, save::PartFile, text::TextReader};
+use crate::{
+    internal_fault, io_fault,
+    save::PartFile,
+    text::{TextReader, TextSplit},
+};
 
 pub struct SegmentIo<'e, 'a> {
     execution: &'e mut Execution<'a>,
@@ -31,6 +35,7 @@ struct Cursor<'a> {
 
 enum Reader {
     Text(Box<TextReader>),
+    WholeFile(Option<Input>),
     Shared(vec::IntoIter<Batch>),
     Private(vec::IntoIter<Batch>),
 }
@@ -59,7 +64,14 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
         let Surroundings { blobs, blocks, .. } = self.execution.surroundings;
         Ok(match *source {
             Source::Split(ref split) => {
-                Reader::Text(Box::new(TextReader::open(&split.decode().map_err(internal_fault)?).map_err(io_fault)?))
+                let split: TextSplit = split.decode().map_err(internal_fault)?;
+                let reader = TextReader::open(&split).map_err(io_fault)?;
+                if split.is_one_record() {
+                    let (url, text) = reader.read_whole().map_err(io_fault)?;
+                    Reader::WholeFile(Some(Input::File(url, text)))
+                } else {
+                    Reader::Text(Box::new(reader))
+                }
             }
             Source::Parallelized(ref ids) => {
                 Reader::Shared(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
@@ -87,6 +99,7 @@ impl TaskIo for SegmentIo<'_, '_> {
             let cursor = self.inputs.get_mut(input).ok_or_else(|| internal_fault("a step reads a missing input"))?;
             let piece = match &mut cursor.open {
                 Some(Reader::Text(reader)) => reader.next_block(buffer).map_err(io_fault)?.map(Input::Text),
+                Some(Reader::WholeFile(file)) => file.take(),
                 Some(Reader::Shared(batches)) => batches.next().map(Input::Shared),
                 Some(Reader::Private(batches)) => batches.next().map(Input::Private),
                 None => None,
@@ -118,6 +131,10 @@ impl TaskIo for SegmentIo<'_, '_> {
 
     fn write_text(&mut self, text: &str) -> Result<(), Fault> {
         self.file.as_mut().ok_or_else(|| internal_fault("a task that saves nothing wrote text"))?.write(text)
+    }
+
+    fn pipe(&mut self, pipe: Pipe) -> Result<Vec<u8>, Fault> {
+        crate::pipe::run(pipe, self.execution.surroundings.interrupt)
     }
 
     fn print(&mut self, text: &str) -> Result<(), Fault> {

@@ -44,6 +44,8 @@ struct Block {
     /// Taken by the last reader.
     batches: Vec<Batch>,
     readers_left: usize,
+    /// Whether its records, or what is made of them, go into the cache or a shuffle.
+    is_lasting: bool,
 }
 
 impl<'a> Execution<'a> {
@@ -54,10 +56,14 @@ impl<'a> Execution<'a> {
         stored: &'a mut Vec<BlockId>,
     ) -> Result<Self, Fault> {
         let mut blocks = vec![Block::default(); task.segments.len()];
-        for (reader, segment) in task.segments.iter().enumerate() {
+        for (reader, segment) in task.segments.iter().enumerate().rev() {
+            blocks[reader].is_lasting |= matches!(segment.sink, Sink::Cache(_) | Sink::Shuffle { .. });
+            let is_lasting = blocks[reader].is_lasting;
             for writer in writers(segment.sources()) {
                 let block = blocks[..reader].get_mut(writer);
-                block.ok_or_else(|| internal_fault("the segments of a task are out of order"))?.readers_left += 1;
+                let block = block.ok_or_else(|| internal_fault("the segments of a task are out of order"))?;
+                block.readers_left += 1;
+                block.is_lasting |= is_lasting;
             }
         }
         Ok(Self { segments: &task.segments, surroundings, blocks, loops_under_way: 0, output, stored })
@@ -108,7 +114,10 @@ impl<'a> Execution<'a> {
         let Written { batches, buckets } = io.close()?;
         self.loops_under_way -= 1;
 
-        self.output.updates.extend(updates.iter().map(Opaque::encode));
+        let is_lasting = self.blocks[number].is_lasting;
+        self.output
+            .updates
+            .extend(updates.into_iter().map(|update| Opaque::encode(&AccumulatorUpdate { is_lasting, ..update })));
         self.blocks[number].is_written = true;
         match segment.sink {
             Sink::Temporary => self.blocks[number].batches = batches,

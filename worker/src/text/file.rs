@@ -23,7 +23,7 @@ pub(super) struct FixedFile {
     /// The path as the user wrote it.
     pub name: String,
     /// Not a `PathBuf`, which serde refuses unless it is UTF-8.
-    absolute_path: OsString,
+    pub absolute_path: OsString,
     pub length: u64,
     checksum: u64,
 }

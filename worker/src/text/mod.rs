@@ -16,4 +16,4 @@ mod tests;
 pub use error::TextError;
 pub(crate) use paths::local_path;
 pub use reader::TextReader;
-pub use split::{TextSplit, splits};
+pub use split::{TextSplit, splits, whole_files};

@@ -50,6 +50,15 @@ impl TextReader {
         Ok(Some(0..length))
     }
 
+    /// The `file:` URL of the file, and all the text of the split.
+    pub fn read_whole(mut self) -> Result<(String, Vec<u8>), TextError> {
+        let (mut text, mut buffer) = (Vec::new(), Vec::new());
+        while let Some(block) = self.next_block(&mut buffer)? {
+            text.extend(&buffer[block]);
+        }
+        Ok((format!("file:{}", self.fixed.absolute_path.display()), text))
+    }
+
     /// Where a line of the latest block is, such as `app.log:154`. Nothing is counted while reading, so this reads
     /// the file again up to that block.
     pub fn locate(&self, line_in_block: usize) -> Option<String> {

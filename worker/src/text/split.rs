@@ -1,6 +1,10 @@
 //! Cuts files into splits where Hadoop's `FileInputFormat` does, so that partitions hold the same lines as in Spark.
 
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,9 +34,23 @@ pub struct TextSplit {
 pub(super) enum Extent {
     /// All of a file that must be decompressed or converted.
     Encoded,
+    /// All of any file, as one record.
+    Whole,
     /// The lines of a plain file that follow a line ending in `bytes`, and the first line if `bytes` starts at 0.
     /// `text_start` is past any leading NULs and byte order mark.
     Plain { text_start: u64, bytes: Range<u64> },
+}
+
+impl TextSplit {
+    pub fn is_one_record(&self) -> bool {
+        self.extent == Extent::Whole
+    }
+}
+
+/// A split for all of each file that `path` stands for.
+pub fn whole_files(path: &str, working_dir: &Path) -> Result<Vec<TextSplit>, TextError> {
+    let whole = |file: &PathBuf| Ok(TextSplit { file: inspect(file, working_dir)?.0, extent: Extent::Whole });
+    find_files(path, working_dir)?.iter().map(whole).collect()
 }
 
 /// Finds the files that `path` stands for, fixes their lengths, and cuts them into splits.
