@@ -28,6 +28,12 @@ impl Emitter<'_> {
                 self.new_array(item_of(Some(ty)), length.word())
             }
             (MemoryOp::Length | MemoryOp::ByteLength, [array]) => Val::Word(self.words(array)[1]),
+            (MemoryOp::Byte, [text, offset]) => {
+                let words = self.words(text);
+                self.check_index(offset.word(), words[1]);
+                let address = self.builder.ins().iadd(words[0], offset.word());
+                Val::Word(self.builder.ins().uload8(types::I64, MEMORY, address, 0))
+            }
             (MemoryOp::Get, [array, index]) => self.field_of_split(array, index.word()).unwrap_or_else(|| {
                 let address = self.item_address(array, index.word(), ty);
                 self.load(address, 0, ty)

@@ -43,7 +43,9 @@ impl Emitter<'_> {
             ScalarOp::Convert if result.kind == Kind::Double => return ins.fcvt_from_sint(types::F64, left),
             ScalarOp::Convert if result.kind == Kind::Char => return self.character(left),
             ScalarOp::Convert => return left,
-            ScalarOp::SquareRoot | ScalarOp::Bits => unreachable!("the verifier saw a Double here"),
+            ScalarOp::SquareRoot | ScalarOp::Absolute | ScalarOp::Floor | ScalarOp::Bits => {
+                unreachable!("the verifier saw a Double here")
+            }
         };
         self.fail_if(overflowed, Problem::Overflow, &[]);
         value
@@ -58,6 +60,8 @@ impl Emitter<'_> {
             ScalarOp::Divide => ins.fdiv(left, right),
             ScalarOp::Negate => ins.fneg(left),
             ScalarOp::SquareRoot => ins.sqrt(left),
+            ScalarOp::Absolute => ins.fabs(left),
+            ScalarOp::Floor => ins.floor(left),
             ScalarOp::Compare(comparison) => ins.fcmp(conditions(comparison).1, left, right),
             ScalarOp::Convert => ins.fcvt_to_sint_sat(types::I64, left),
             ScalarOp::Bits => ins.bitcast(types::I64, MemFlagsData::new(), left),

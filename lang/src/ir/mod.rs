@@ -140,6 +140,8 @@ pub(crate) enum MemoryOp {
     Unbox,
     /// The length of a string in bytes.
     ByteLength,
+    /// The byte of a string at an offset.
+    Byte,
 }
 
 /// Operations on numbers, characters and booleans. Integer arithmetic fails on overflow.
@@ -163,6 +165,8 @@ pub(crate) enum ScalarOp {
     ShiftRightUnsigned,
     Compare(Comparison),
     SquareRoot,
+    Absolute,
+    Floor,
     /// Between `Int` and `Double` or `Char`, as the types say.
     Convert,
     /// The bits of a `Double`, as an `Int`.

@@ -117,7 +117,7 @@ fn memory_fits(op: MemoryOp, args: &[Type], ty: Type) -> bool {
     match (op, kinds.as_slice(), &ty.kind) {
         (ArrayOf, _, Array(item)) => args.iter().all(|arg| arg == item),
         (NewArray, [Int], Array(_)) | (Length, [Array(_)], Int) | (ByteLength, [String], Int) => true,
-        (Box, [_], Dynamic) | (Unbox, [Dynamic], _) => true,
+        (Byte, [String, Int], Int) | (Box, [_], Dynamic) | (Unbox, [Dynamic], _) => true,
         (Get, [Array(item), Int], _) | (Load, [Cell(item)], _) => *item == ty,
         (Set, [Array(item), Int, _], _) | (Store, [Cell(item), _], _) => args.last() == Some(item) && is_unit(ty),
         (Slice, [Array(_), Int, Int], _) => args[0] == ty,
@@ -143,7 +143,7 @@ fn scalar_fits(op: ScalarOp, args: &[Type], ty: Type) -> bool {
             | (Compare(_), 2, Int | Double | Char | Bool, Bool)
             | (Negate | Not, 1, Int, Int)
             | (Not, 1, Bool, Bool)
-            | (Negate | SquareRoot, 1, Double, Double)
+            | (Negate | SquareRoot | Absolute | Floor, 1, Double, Double)
             | (Convert, 1, Int, Double | Char)
             | (Convert, 1, Double | Char, Int)
             | (Bits, 1, Double, Int)
