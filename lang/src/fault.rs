@@ -14,6 +14,8 @@ pub struct Fault {
     /// The record that the stage was working on.
     pub record: Option<Box<Record>>,
     pub help: Option<String>,
+    /// Whether it ended a task. Spark would have wrapped it in a `SparkException`.
+    pub ended_task: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub enum FaultKind {
     Fatal,
     /// The user pressed Ctrl-C, or the task is no longer needed.
     Cancelled,
+    /// The program called `sys.exit` with this status.
+    Exit(u8),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +39,7 @@ pub struct Record {
 
 impl Fault {
     fn new(kind: FaultKind, message: String) -> Self {
-        Self { kind, message, span: None, record: None, help: None }
+        Self { kind, message, span: None, record: None, help: None, ended_task: false }
     }
 
     pub fn exception(class: &str, message: impl Into<String>) -> Self {
@@ -48,6 +52,10 @@ impl Fault {
 
     pub fn cancelled() -> Self {
         Self::new(FaultKind::Cancelled, "interrupted".to_owned())
+    }
+
+    pub fn exit(status: u8) -> Self {
+        Self::new(FaultKind::Exit(status), format!("the program ended with status {status}"))
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -17,7 +17,7 @@ mod runtime;
 mod session;
 pub mod source;
 pub mod syntax;
-pub mod text;
+mod text;
 
 pub use self::{
     diagnostic::Diagnostic,

@@ -28,6 +28,8 @@ pub enum Status {
     Failed,
     BadUsage,
     Interrupted,
+    /// The program called `sys.exit`.
+    Exited(u8),
 }
 
 impl From<Status> for ExitCode {
@@ -37,6 +39,7 @@ impl From<Status> for ExitCode {
             Status::Failed => 1,
             Status::BadUsage => 2,
             Status::Interrupted => 130,
+            Status::Exited(status) => status,
         })
     }
 }
@@ -60,6 +63,10 @@ impl Shell {
         }
         let flushed = self.streams.flush();
         match outcome {
+            // A program that says it has succeeded has not, if its output was lost.
+            Err(Failure::Failed(fault)) if fault.kind == FaultKind::Exit(0) => {
+                Err(self.report_fault(flushed.err().unwrap_or(fault)))
+            }
             Ok(echoes) => flushed.map(|()| echoes).map_err(|fault| self.report_fault(fault)),
             Err(Failure::Failed(fault)) => Err(self.report_fault(fault)),
             Err(Failure::Rejected(problems)) => Err(self.report(&problems)),
@@ -85,7 +92,9 @@ impl Shell {
     }
 
     fn report_fault(&self, fault: Fault) -> Status {
-        if fault.kind == FaultKind::Cancelled {
+        if let FaultKind::Exit(status) = fault.kind {
+            Status::Exited(status)
+        } else if fault.kind == FaultKind::Cancelled {
             console::report_interruption();
             Status::Interrupted
         } else if fault.kind == FaultKind::Fatal && self.streams.is_closed() {

@@ -42,16 +42,22 @@ macro_rules! builtins {
 }
 
 mod array;
+mod character;
 mod driver;
 mod exception;
+mod math;
 mod number;
+mod parsing;
+mod position;
+mod regex;
 mod shape;
 mod string;
+mod system;
 mod task;
 
 use std::{collections::HashMap, sync::LazyLock};
 
-pub use self::{shape::Shape, string::with_separator};
+pub use self::{regex::with_separator, shape::Shape};
 use crate::{ir::Type, runtime::abi::Routine};
 
 pub struct Builtin {
@@ -69,9 +75,22 @@ struct Signature {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    [array::BUILTINS, driver::BUILTINS, exception::BUILTINS, number::BUILTINS, string::BUILTINS, task::BUILTINS]
-        .into_iter()
-        .flatten()
+    [
+        array::BUILTINS,
+        character::BUILTINS,
+        driver::BUILTINS,
+        exception::BUILTINS,
+        math::BUILTINS,
+        number::BUILTINS,
+        parsing::BUILTINS,
+        position::BUILTINS,
+        regex::BUILTINS,
+        string::BUILTINS,
+        system::BUILTINS,
+        task::BUILTINS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn find(name: &str) -> Option<&'static Builtin> {

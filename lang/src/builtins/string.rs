@@ -1,42 +1,59 @@
-//! Strings.
+//! Comparing strings, and making them of other strings.
 
-use std::cell::RefCell;
+use std::iter;
+
+use memchr::memmem;
 
 use crate::{
     fault::Fault,
     runtime::{
         Machine, Strings,
         abi::{Array, Text},
-        routines,
     },
     text::{
-        chars, number, quoted,
-        regex::Regexes,
-        split::{self, Separator},
+        chars, check_growth,
+        format::{Argument, format},
+        lines::split_lines,
     },
 };
 
-thread_local! {
-    /// A regex is just its pattern to the language, so it can be shipped and stored like any string.
-    static REGEXES: RefCell<Regexes> = RefCell::default();
+/// `text` in another case, unless that is plainly the same.
+#[inline]
+fn convert_case(
+    machine: &mut Machine,
+    text: &str,
+    changes: impl Fn(&u8) -> bool,
+    convert_ascii: impl Fn(&mut str),
+    convert: impl Fn(&str) -> String,
+) -> Result<Option<Text>, Fault> {
+    if !text.is_ascii() {
+        return machine.concatenate(iter::once(convert(text).as_str())).map(Some);
+    }
+    let converted = |out: &mut String| {
+        out.push_str(text);
+        convert_ascii(out);
+        Ok(())
+    };
+    text.as_bytes().iter().any(changes).then(|| machine.build(converted)).transpose()
 }
 
-/// Gives `cut` the separator that a pattern of `split` stands for.
-#[inline]
-pub fn with_separator<T>(pattern: &str, cut: impl FnOnce(&Separator) -> Result<T, Fault>) -> Result<T, Fault> {
-    match *pattern.as_bytes() {
-        [plain] if !br".$|()[{^?*+\".contains(&plain) => cut(&Separator::Char(plain.into())),
-        _ => REGEXES.with_borrow_mut(|regexes| cut(&Separator::Regex(regexes.get(pattern)?))),
+/// The characters of `text`, such that those which differ only in case are the same.
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars().map(|c| chars::to_lower(chars::to_upper(c)))
+}
+
+/// What the fields of a `FormatArgument` stand for.
+fn format_argument((conversion, bits, text): (char, i64, &str)) -> Argument<'_> {
+    match conversion {
+        'd' => Argument::Int(bits),
+        'f' => Argument::Double(f64::from_bits(bits as u64)),
+        'c' => Argument::Char(char::from_u32(bits as u32).unwrap_or_default()),
+        'b' => Argument::Bool(bits != 0),
+        _ => Argument::Text(text),
     }
 }
 
 builtins! {
-    /// The number of characters.
-    /// @example "café".length ==> 4
-    fn String.length(machine: &mut Machine, text: &str) -> usize {
-        machine.chars.count(text)
-    }
-
     /// Whether the string begins with `prefix`.
     /// @example "ERROR disk full".starts_with("ERROR") ==> true
     fn String.starts_with(text: &str, prefix: &str) -> bool {
@@ -61,6 +78,12 @@ builtins! {
         text == other
     }
 
+    /// Whether the strings differ at most in case.
+    /// @example "Élan".equals_ignore_case("éLAN") ==> true
+    fn String.equals_ignore_case(text: &str, other: &str) -> bool {
+        folded(text).eq(folded(other))
+    }
+
     /// A hash that is the same on every machine and in every run.
     /// @example "hello world".hash_code ==> 3397907815814400320
     fn String.hash_code(text: &str) -> i64 {
@@ -73,13 +96,16 @@ builtins! {
         text.cmp(other) as i64
     }
 
-    /// The decimal integer that the whole string is.
-    /// @example "-42".to_int + 1 ==> -41
-    fn String.to_int(text: &str) -> Result<i64, Fault> {
-        number::parse_int(text).ok_or_else(|| {
-            Fault::exception("NumberFormatException", format!("{} is not an Int", quoted(text)))
-                .help("`to_int_option` gives None for such text")
-        })
+    /// The difference of the first characters that differ, or else of the lengths.
+    /// @example "apple".compare_to("apricot") ==> -2
+    fn String.compare_to(text: &str, other: &str) -> i64 {
+        chars::compare(text, other)
+    }
+
+    /// Like `compare_to`, with no regard to case.
+    /// @example "apple".compare_to_ignore_case("BANANA") ==> -1
+    fn String.compare_to_ignore_case(text: &str, other: &str) -> i64 {
+        chars::compare(&folded(text).collect::<String>(), &folded(other).collect::<String>())
     }
 
     /// The string without the spaces and control characters at its ends.
@@ -88,12 +114,49 @@ builtins! {
         chars::trim(text)
     }
 
-    fn Runtime::substring(machine: &mut Machine, text: &'a str, from: usize, until: usize) -> Result<&'a str, Fault> {
-        let range = machine.chars.byte_offset(text, from).zip(machine.chars.byte_offset(text, until));
-        range.and_then(|(start, end)| text.get(start..end)).ok_or_else(|| {
-            let index = if from > until { from } else { until };
-            routines::bad_index(index as i64, machine.chars.count(text) as i64)
-        })
+    /// The string without the white space, of any script, at its start.
+    /// @example "[" + "  pad ".strip_leading + "]" ==> [pad ]
+    fn String.strip_leading(text: &'a str) -> &'a str {
+        text.trim_start_matches(chars::is_whitespace)
+    }
+
+    /// The string without the white space, of any script, at its end.
+    /// @example "[" + "  pad ".strip_trailing + "]" ==> [  pad]
+    fn String.strip_trailing(text: &'a str) -> &'a str {
+        text.trim_end_matches(chars::is_whitespace)
+    }
+
+    /// The string without `prefix`, if it begins with that.
+    /// @example "blk_42".strip_prefix("blk_") ==> 42
+    fn String.strip_prefix(text: &'a str, prefix: &str) -> &'a str {
+        text.strip_prefix(prefix).unwrap_or(text)
+    }
+
+    /// The string without `suffix`, if it ends with that.
+    /// @example "app.log".strip_suffix(".log") ==> app
+    fn String.strip_suffix(text: &'a str, suffix: &str) -> &'a str {
+        text.strip_suffix(suffix).unwrap_or(text)
+    }
+
+    /// The characters in the opposite order.
+    /// @example "café".reverse ==> éfac
+    fn String.reverse(machine: &mut Machine, text: &str) -> Result<Text, Fault> {
+        machine.collect_chars(text.chars().rev())
+    }
+
+    /// The string, `count` times over. A negative count is an error.
+    /// @example "ab".repeat(3) ==> ababab
+    fn String.repeat(machine: &mut Machine, text: &str, count: i64) -> Result<Text, Fault> {
+        let negative = |_| Fault::exception("IllegalArgumentException", format!("cannot repeat a string {count} times"));
+        let count = usize::try_from(count).map_err(negative)?;
+        check_growth(text.len().saturating_mul(count))?;
+        machine.concatenate(iter::repeat_n(text, if text.is_empty() { 0 } else { count }))
+    }
+
+    /// The bytes of the string in UTF-8, each from -128 to 127.
+    /// @example "aé".get_bytes ==> Array(97, -61, -87)
+    fn String.get_bytes(text: &str) -> Vec<i64> {
+        text.bytes().map(|byte| byte.cast_signed().into()).collect()
     }
 
     fn Runtime::concat(machine: &mut Machine, left: &str, right: &str) -> Result<Text, Fault> {
@@ -104,13 +167,53 @@ builtins! {
         machine.concatenate(pieces.flat_map(|piece| [separator, piece]).skip(1))
     }
 
-    fn Runtime::split_by_char(machine: &mut Machine, text: &str, separator: char) -> Result<Strings, Fault> {
-        machine.substrings(text, |fields| split::split(text, &Separator::Char(separator), 0, |field| fields.push(field)))
+    fn Runtime::string_of(machine: &mut Machine, characters: Array<char>) -> Result<Text, Fault> {
+        machine.collect_chars(characters)
     }
 
-    fn Runtime::split_by_pattern(machine: &mut Machine, text: &str, pattern: &str) -> Result<Strings, Fault> {
-        machine.substrings(text, |fields| {
-            with_separator(pattern, |separator| split::split(text, separator, 0, |field| fields.push(field)))
+    /// `None` if the text can stay as it is.
+    fn Runtime::lower_case(machine: &mut Machine, text: &str) -> Result<Option<Text>, Fault> {
+        convert_case(machine, text, u8::is_ascii_uppercase, str::make_ascii_lowercase, str::to_lowercase)
+    }
+
+    /// `None` if the text can stay as it is.
+    fn Runtime::upper_case(machine: &mut Machine, text: &str) -> Result<Option<Text>, Fault> {
+        convert_case(machine, text, u8::is_ascii_lowercase, str::make_ascii_uppercase, str::to_uppercase)
+    }
+
+    /// `None` if the text can stay as it is.
+    fn Runtime::replace_text(machine: &mut Machine, text: &str, target: &str, replacement: &str) -> Result<Option<Text>, Fault> {
+        // An empty target is found at every byte, and Java finds it at every character.
+        let mut starts = memmem::find_iter(text.as_bytes(), target).filter(|&at| text.is_char_boundary(at)).peekable();
+        if starts.peek().is_none() {
+            return Ok(None);
+        }
+        let replaced = machine.build(|out| {
+            let mut copied = 0;
+            for start in starts {
+                out.extend([&text[copied..start], replacement]);
+                check_growth(out.len())?;
+                copied = start + target.len();
+            }
+            out.push_str(&text[copied..]);
+            Ok(())
+        });
+        replaced.map(Some)
+    }
+
+    fn Runtime::strip_margin(machine: &mut Machine, text: &str, margin: char) -> Result<Text, Fault> {
+        let lines = text.split_inclusive(['\n', '\r']);
+        machine.concatenate(lines.map(|line| line.trim_start_matches(|c| c <= ' ').strip_prefix(margin).unwrap_or(line)))
+    }
+
+    fn Runtime::lines_of(machine: &mut Machine, text: &str) -> Result<Strings, Fault> {
+        machine.substrings(text, |lines| {
+            split_lines(text.as_bytes(), |start, length| lines.push(&text[start..start + length]));
+            Ok(())
         })
+    }
+
+    fn Runtime::format(machine: &mut Machine, template: &str, arguments: Array<(char, i64, &str)>) -> Result<Text, Fault> {
+        machine.build(|out| format(template, &arguments.map(format_argument).collect::<Vec<_>>(), out))
     }
 }

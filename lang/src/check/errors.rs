@@ -26,7 +26,7 @@ const LEFT_OUT: &[(&[&str], &str)] = &[
         "give it a type parameter, as in `def f[T](x: T)`, or use a tuple or an Either",
     ),
     (&["Float", "to_float"], "use Double"),
-    (&["Byte", "Short", "Integer", "to_byte", "to_short"], "use Int, which has 64 bits"),
+    (&["Byte", "Short", "to_byte", "to_short"], "use Int, which has 64 bits"),
     (&["BigInt", "BigDecimal"], "use Int, which has 64 bits, or Double"),
     (&["Null"], "use an Option"),
     (&["LazyList", "Stream", "to_stream"], "use an Iterator"),
@@ -38,6 +38,8 @@ const LEFT_OUT: &[(&[&str], &str)] = &[
         "there are only RDDs: use case classes for rows",
     ),
     (&["SparkConf", "SparkContext"], "`sc` is there already; set cores and memory on the command line"),
+    (&["matcher", "match_data"], "use a Regex's `matches`, `find_first_match_in` or `find_all_match_in`"),
+    (&["get_cause", "get_stack_trace"], "an exception has only a class and a message: use `get_message`"),
     (&["par"], "use an RDD: `sc.parallelize(…)`"),
 ];
 

@@ -179,8 +179,8 @@ impl Checker {
         if ty.is(&Con::Function) || ty.is_library("RDD") {
             return Ok((Shown::Nothing, None));
         }
-        let is_table =
-            mode == Mode::Prompt && !ty.is(&Con::String) && !ty.is_library("Option") && !ty.is_library("Iterator");
+        let is_text = ty.is(&Con::String) || ty.is_library("StringBuilder");
+        let is_table = mode == Mode::Prompt && !is_text && !ty.is_library("Option") && !ty.is_library("Iterator");
         let Some(row) = self.as_trait(ty, "Iterable")?.filter(|_| is_table).map(|args| self.resolve(&args[0])) else {
             return Ok((
                 Shown::Text(String::new()),

@@ -149,6 +149,8 @@ impl Checker {
     /// A member of an object or a package.
     fn term_in(&mut self, owner: &Term, name: &Name) -> Checked<Option<Term>> {
         match owner {
+            // In Scala, `math` is also the package of `Ordering`.
+            Term::Object("math") if &*name.text == "Ordering" => self.prelude_term(name),
             Term::Object(object) => {
                 let defs = self.object_member(object, name)?;
                 Ok((!defs.is_empty()).then_some(Term::Defs(defs)))

@@ -35,6 +35,11 @@ pub(super) fn is_exception(name: &str) -> bool {
     name.ends_with("Exception") || name.ends_with("Error") || name == "Throwable"
 }
 
+/// With no type argument, `Vector` means what it does in the RDD paper and in MLlib: a vector of numbers.
+fn is_library_vector(meaning: &TypeName) -> bool {
+    matches!(meaning, TypeName::Alias(alias, _) if &*alias.name.text == "Vector" && !alias.name.span.is_users())
+}
+
 impl Checker {
     pub(super) fn written_type(&mut self, written: &ast::Type) -> Checked<Ty> {
         let ty = match &written.kind {
@@ -47,6 +52,9 @@ impl Checker {
             }
             TypeKind::Named { path, args } => {
                 let (meaning, args) = (self.type_at(path)?, self.written_types(args)?);
+                if args.is_empty() && is_library_vector(&meaning) {
+                    return self.library_type("DenseVector", []);
+                }
                 self.apply_type(meaning, args, written)?
             }
         };

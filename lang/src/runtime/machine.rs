@@ -215,6 +215,15 @@ impl<'h> Machine<'h> {
         Ok(Text([self.heap.store_bytes(pieces.map(str::as_bytes), length)?, length]))
     }
 
+    /// Makes a string of characters.
+    #[inline]
+    pub fn collect_chars(&mut self, chars: impl Iterator<Item = char>) -> Result<Text, Fault> {
+        self.build(|out| {
+            out.extend(chars);
+            Ok(())
+        })
+    }
+
     /// Makes a string of what `write` appends to an empty buffer.
     #[inline]
     pub fn build(&mut self, write: impl FnOnce(&mut String) -> Result<(), Fault>) -> Result<Text, Fault> {

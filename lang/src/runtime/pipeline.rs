@@ -52,7 +52,7 @@ impl Pipelines {
         let task = TaskState { io, inputs: 0, steps, streams: HashMap::new() };
         let mut machine = Machine::new(Host::Task(task), interrupt.clone());
         // SAFETY: `fused` keeps the code, which was compiled for closures over exactly these functions.
-        unsafe { machine.run(code.address(), &mut arguments) }?;
+        unsafe { machine.run(code.address(), &mut arguments) }.map_err(|fault| Fault { ended_task: true, ..fault })?;
         Ok(machine.accumulators)
     }
 

@@ -13,15 +13,15 @@ impl Generator {
         unsafe { self.0.as_ref() }.ok_or_else(routines::unset_reference)
     }
 
-    /// Steps a generator that this program may write.
-    fn advance(self) -> Result<Option<u64>, Fault> {
+    /// The state, if this program may write it.
+    fn own_state<'a>(self) -> Result<Option<&'a mut u64>, Fault> {
         // SAFETY: as in `words`; and no other thread sees a writable generator.
-        Ok((self.words()?[0] != 0).then(|| advance(unsafe { &mut (*self.0)[1] })))
+        Ok((self.words()?[0] != 0).then(|| unsafe { &mut (*self.0)[1] }))
     }
 
     /// The state for an encoded copy. A closure gets a new seed, so that no two draw the same numbers.
     pub(super) fn seed_for_copy(self, is_captured: bool) -> Result<u64, Fault> {
-        let drawn = if is_captured { self.advance()? } else { None };
+        let drawn = if is_captured { self.own_state()?.map(advance) } else { None };
         Ok(drawn.unwrap_or(self.words()?[1]))
     }
 }
@@ -41,18 +41,26 @@ impl Machine<'_> {
         Ok(Generator(words))
     }
 
-    /// The next 64 bits. A captured generator is shared by tasks, so each keeps its own state for it, which starts
-    /// from the captured seed and the partition of the step that captured it.
+    /// The next 64 bits.
     pub fn draw(&mut self, generator: Generator) -> Result<u64, Fault> {
-        if let Some(drawn) = generator.advance()? {
-            return Ok(drawn);
+        self.state_of(generator).map(advance)
+    }
+
+    pub fn reseed(&mut self, generator: Generator, seed: u64) -> Result<(), Fault> {
+        self.state_of(generator).map(|state| *state = seed)
+    }
+
+    /// A captured generator is shared by tasks, so each keeps its own state for it, which starts from the captured
+    /// seed and the partition of the step that captured it.
+    fn state_of(&mut self, generator: Generator) -> Result<&mut u64, Fault> {
+        if let Some(state) = generator.own_state()? {
+            return Ok(state);
         }
         let Host::Task(task) = &mut self.host else { return Err(routines::read_only()) };
         let (address, seed) = (generator.0 as usize, generator.words()?[1]);
-        let state = task.streams.entry(address).or_insert_with(|| {
+        Ok(task.streams.entry(address).or_insert_with(|| {
             let step = task.steps.iter().find(|step| step.closure.holds(address)).unwrap_or(&task.steps[0]);
             seed ^ advance(&mut (step.partition as u64))
-        });
-        Ok(advance(state))
+        }))
     }
 }

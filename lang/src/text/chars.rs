@@ -189,10 +189,17 @@ pub fn is_letter(c: char) -> bool {
     if c.is_ascii() { c.is_ascii_alphabetic() } else { unicode::contains(&LETTERS, c) }
 }
 
-/// Java's `Character.isDigit`: a decimal digit of any script.
+/// Java's `Character.toUpperCase`, which leaves a character alone if its capital is several, as that of `ß` is.
 #[inline]
-pub fn is_digit(c: char) -> bool {
-    digit_value(c).is_some()
+pub fn to_upper(c: char) -> char {
+    let mut upper = c.to_uppercase();
+    upper.next().filter(|_| upper.len() == 0).unwrap_or(c)
+}
+
+/// Java's `Character.toLowerCase`.
+#[inline]
+pub fn to_lower(c: char) -> char {
+    c.to_lowercase().next().unwrap_or(c)
 }
 
 /// The value of a decimal digit of any script.

@@ -12,6 +12,10 @@ mod scan;
 pub mod split;
 mod unicode;
 
+use crate::fault::Fault;
+
+/// The longest string that repeating or replacing may make, in bytes. Either can exhaust memory in a single call.
+const MAX_GROWN_BYTES: usize = i32::MAX as usize;
 /// The most characters of the user's text that a message shows.
 const MAX_QUOTED: usize = 60;
 
@@ -27,6 +31,16 @@ pub fn quoted(text: &str) -> String {
         }
     }
     shown + if chars.next().is_some() { "…\"" } else { "\"" }
+}
+
+/// Fails if a string may not grow to `bytes`.
+#[inline]
+pub fn check_growth(bytes: usize) -> Result<(), Fault> {
+    if bytes > MAX_GROWN_BYTES {
+        let message = format!("the string would be longer than {MAX_GROWN_BYTES} bytes");
+        return Err(Fault::exception("OutOfMemoryError", message));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

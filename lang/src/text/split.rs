@@ -15,12 +15,6 @@ pub enum Separator<'a> {
     Regex(&'a Regex),
 }
 
-/// Scala's `split(Char)`: empty fields at the end are dropped, but an empty text has one empty field.
-#[inline]
-pub fn split_char<'a>(text: &'a str, separator: char, mut field: impl FnMut(&'a str)) {
-    cut_at_char(text, separator, Keep::First(usize::MAX), |_, text| field(text));
-}
-
 /// Calls `field` with the index and text of the first `wanted` fields of `split(text, separator, 0)`, or of all if
 /// there are fewer, and returns their number. The fields after those are not searched for.
 #[inline]
@@ -267,9 +261,7 @@ mod tests {
             while !text.is_empty() && expected.last() == Some(&"") {
                 expected.pop();
             }
-            let mut all = Vec::new();
-            split_char(&text, separator, |field| all.push(field));
-            prop_assert_eq!(&all, &expected);
+            prop_assert_eq!(&fields(&text, &Separator::Char(separator), 0), &expected);
 
             expected.truncate(wanted);
             prop_assert_eq!(first(&text, &Separator::Char(separator), wanted), expected);

@@ -31,8 +31,8 @@ pub fn run(shell: &mut Shell) -> rustyline::Result<Status> {
                 continue;
             }
         };
-        if outcome == Err(Status::OutputClosed) {
-            break;
+        if let Err(status @ (Status::OutputClosed | Status::Exited(_))) = outcome {
+            return Ok(status);
         }
     }
     Ok(Status::Success)

@@ -78,7 +78,9 @@ impl<'text> Lexer<'text> {
             }
             _ if is_symbol(first) => {
                 let symbols = self.symbols();
-                Token::reserved(symbols).unwrap_or_else(|| Token::Operator(symbols.into()))
+                // It is made of symbols, but stands where a value does.
+                let unreserved = if symbols == "???" { Token::Name } else { Token::Operator };
+                Token::reserved(symbols).unwrap_or_else(|| unreserved(symbols.into()))
             }
             _ => self.punctuation(first)?,
         };

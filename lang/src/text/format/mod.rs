@@ -4,7 +4,6 @@ mod spec;
 
 use std::fmt::Write;
 
-pub use self::spec::MAX_WIDTH;
 use self::spec::Spec;
 use super::{decimal::Decimal, number::write_double, quoted};
 use crate::fault::Fault;

@@ -3,7 +3,7 @@
 use crate::{fault::Fault, text::quoted};
 
 /// The greatest width or precision.
-pub const MAX_WIDTH: usize = 1_000_000;
+const MAX_WIDTH: usize = 1_000_000;
 
 /// The flags, each of which has the bit of its place here. `<` reuses the previous argument.
 const FLAGS: &[u8] = b"-#+ 0,(<";

@@ -32,6 +32,9 @@ use self::{
 use super::quoted;
 use crate::fault::Fault;
 
+/// Up to this many groups are kept on the stack.
+const FEW_GROUPS: usize = 12;
+
 /// The byte offsets of a group, if it took part in the match.
 pub type Group = Option<Range<usize>>;
 
@@ -205,6 +208,14 @@ impl Regex {
         let engine = engine.map_err(|problem| bad_pattern(&self.pattern, problem))?;
         Ok(cell.get_or_init(|| Box::new(engine)))
     }
+}
+
+/// Gives `search` room for `count` groups.
+#[inline]
+pub fn with_groups<T>(count: usize, search: impl FnOnce(&mut [Group]) -> T) -> T {
+    let mut few = [const { None }; FEW_GROUPS];
+    let groups = if count <= FEW_GROUPS { &mut few[..count] } else { &mut vec![None; count][..] };
+    search(groups)
 }
 
 /// Where Java looks for the match after `found`: at its end, or one character on if it is empty.

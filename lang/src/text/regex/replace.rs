@@ -1,10 +1,10 @@
 //! Replaces matches, by Java's rules for `$1`, `${name}` and backslashes.
 
-use super::{Anchor, Group, Regex, resume_after};
-use crate::{fault::Fault, text::quoted};
-
-/// The groups of a pattern with fewer than this are kept on the stack.
-const FEW_GROUPS: usize = 10;
+use super::{Anchor, Group, Regex, resume_after, with_groups};
+use crate::{
+    fault::Fault,
+    text::{check_growth, quoted},
+};
 
 impl Regex {
     /// Appends `text` to `out`, with every match replaced.
@@ -20,23 +20,23 @@ impl Regex {
     fn replace(&self, text: &str, replacement: &str, most: usize, out: &mut String) -> Result<(), Fault> {
         let is_literal = !replacement.contains(['$', '\\']);
         let wanted = if is_literal { 1 } else { 1 + self.group_count() };
-        let mut few = [const { None }; FEW_GROUPS];
-        let groups = if wanted <= FEW_GROUPS { &mut few[..wanted] } else { &mut vec![None; wanted][..] };
-
-        let (mut copied, mut from) = (0, 0);
-        for _ in 0..most {
-            self.captures(text, from, Anchor::Anywhere, groups)?;
-            let Some(found) = &groups[0] else { break };
-            out.push_str(&text[copied..found.start]);
-            if is_literal {
-                out.push_str(replacement);
-            } else {
-                self.expand(text, groups, replacement, out)?;
+        with_groups(wanted, |groups| {
+            let (mut copied, mut from) = (0, 0);
+            for _ in 0..most {
+                self.captures(text, from, Anchor::Anywhere, groups)?;
+                let Some(found) = &groups[0] else { break };
+                out.push_str(&text[copied..found.start]);
+                if is_literal {
+                    out.push_str(replacement);
+                } else {
+                    self.expand(text, groups, replacement, out)?;
+                }
+                check_growth(out.len())?;
+                (copied, from) = (found.end, resume_after(text, found));
             }
-            (copied, from) = (found.end, resume_after(text, found));
-        }
-        out.push_str(&text[copied..]);
-        Ok(())
+            out.push_str(&text[copied..]);
+            Ok(())
+        })
     }
 
     /// Appends `replacement` to `out`, filled in from the `groups` that [`captures`](Self::captures) found in `text`.
@@ -48,6 +48,7 @@ impl Regex {
                 '$' => {
                     let (group, rest) = self.read_reference(chars.as_str(), replacement)?;
                     if let Some(Some(range)) = groups.get(group) {
+                        check_growth(out.len() + range.len())?;
                         out.push_str(&text[range.clone()]);
                     }
                     chars = rest.chars();
