@@ -32,6 +32,7 @@ const FILES: &[(&str, &str)] = files![
     "numbers/dense_vector",
     "numbers/sparse_vector",
     "text/string",
+    "text/keys",
     "text/sequence",
     "text/parsing",
     "text/builder",

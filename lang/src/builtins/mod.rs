@@ -57,7 +57,10 @@ mod task;
 
 use std::{collections::HashMap, sync::LazyLock};
 
-pub use self::{regex::with_separator, shape::Shape};
+pub use self::{
+    regex::{plain_separator, with_separator},
+    shape::Shape,
+};
 use crate::{ir::Type, runtime::abi::Routine};
 
 pub struct Builtin {

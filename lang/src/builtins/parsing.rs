@@ -15,9 +15,7 @@ fn parse_boolean(text: &str) -> Option<bool> {
 }
 
 builtins! {
-    /// The decimal integer that the whole string is.
-    /// @example "-42".to_int + 1 ==> -41
-    fn String.to_int(text: &str) -> Result<i64, Fault> {
+    fn Runtime::parse_int(text: &str) -> Result<i64, Fault> {
         number::parse_int(text).ok_or_else(|| not_a_number(text, "an Int").help("`to_int_option` gives None for such text"))
     }
 

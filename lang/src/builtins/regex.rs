@@ -34,9 +34,20 @@ fn with_regex<T>(pattern: &str, search: impl FnOnce(&Regex) -> Result<T, Fault>)
 /// Gives `cut` the separator that a pattern of `split` stands for.
 #[inline]
 pub fn with_separator<T>(pattern: &str, cut: impl FnOnce(&Separator) -> Result<T, Fault>) -> Result<T, Fault> {
+    match plain_separator(pattern) {
+        Some(byte) => cut(&Separator::Char(byte.into())),
+        None => with_regex(pattern, |regex| cut(&Separator::Regex(regex))),
+    }
+}
+
+/// The byte that a pattern matches, if it is just that byte.
+#[inline]
+pub fn plain_separator(pattern: &str) -> Option<u8> {
     match *pattern.as_bytes() {
-        [plain] if !br".$|()[{^?*+\".contains(&plain) => cut(&Separator::Char(plain.into())),
-        _ => with_regex(pattern, |regex| cut(&Separator::Regex(regex))),
+        [plain] if !br".$|()[{^?*+\".contains(&plain) => Some(plain),
+        [b'\\', escaped] if escaped.is_ascii_punctuation() => Some(escaped),
+        [b'\\', b't'] => Some(b'\t'),
+        _ => None,
     }
 }
 

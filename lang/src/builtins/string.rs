@@ -72,27 +72,23 @@ builtins! {
         text.contains(part)
     }
 
-    /// Whether the strings have the same characters, as `==` says.
-    /// @example "abc".equals("ab" + "c") ==> true
-    fn String.equals(text: &str, other: &str) -> bool {
-        text == other
-    }
-
     /// Whether the strings differ at most in case.
     /// @example "Élan".equals_ignore_case("éLAN") ==> true
     fn String.equals_ignore_case(text: &str, other: &str) -> bool {
         folded(text).eq(folded(other))
     }
 
-    /// A hash that is the same on every machine and in every run.
-    /// @example "hello world".hash_code ==> 3397907815814400320
-    fn String.hash_code(text: &str) -> i64 {
+    /// The first 16 bytes, and zeros after a shorter text, as two words with the first byte lowest.
+    fn Runtime::first_words(text: &str) -> (i64, i64) {
+        let [first, second] = chars::first_words(text);
+        (first, second)
+    }
+
+    fn Runtime::hash_bytes(text: &str) -> i64 {
         rapidhash::v3::rapidhash_v3(text.as_bytes()) as i64
     }
 
-    /// -1, 0 or 1, as this string sorts before `other`, with it, or after it.
-    /// @example "apple".compare("pear") ==> -1
-    fn String.compare(text: &str, other: &str) -> i64 {
+    fn Runtime::order_bytes(text: &str, other: &str) -> i64 {
         text.cmp(other) as i64
     }
 

@@ -91,6 +91,8 @@ impl DefKind {
             ("Int", "wrapping_add") => Op::Scalar(ScalarOp::WrappingAdd),
             ("Int", "wrapping_sub") => Op::Scalar(ScalarOp::WrappingSubtract),
             ("Int", "wrapping_mul") => Op::Scalar(ScalarOp::WrappingMultiply),
+            ("Int", "mul_high") => Op::Scalar(ScalarOp::MultiplyHigh),
+            ("Int", "reverse_bytes") => Op::Scalar(ScalarOp::ReverseBytes),
             ("Double", "bits") => Op::Scalar(ScalarOp::Bits),
             ("Double", "abs") => Op::Scalar(ScalarOp::Absolute),
             ("Double", "floor") => Op::Scalar(ScalarOp::Floor),

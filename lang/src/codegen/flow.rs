@@ -217,7 +217,7 @@ impl Emitter<'_> {
         Flow::Exits(exits)
     }
 
-    fn rarely(&mut self, emit: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub fn rarely(&mut self, emit: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let layout = &self.builder.func.layout;
         let untouched = self.builder.current_block().filter(|&block| layout.first_inst(block).is_none());
         if let Some(block) = untouched.filter(|_| layout.entry_block().is_some()) {

@@ -10,6 +10,7 @@ mod jit;
 mod memory;
 mod scalar;
 mod shortcuts;
+mod split;
 mod value;
 
 use std::sync::Arc;

@@ -31,6 +31,8 @@ impl Emitter<'_> {
             ScalarOp::WrappingAdd => return ins.iadd(left, right),
             ScalarOp::WrappingSubtract => return ins.isub(left, right),
             ScalarOp::WrappingMultiply => return ins.imul(left, right),
+            ScalarOp::MultiplyHigh => return ins.umulhi(left, right),
+            ScalarOp::ReverseBytes => return ins.bswap(left),
             ScalarOp::And => return ins.band(left, right),
             ScalarOp::Or => return ins.bor(left, right),
             ScalarOp::Xor => return ins.bxor(left, right),

@@ -3,7 +3,7 @@
 
 use std::{mem::offset_of, sync::Arc};
 
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, condcodes::IntCC, types};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value, condcodes::IntCC, types};
 
 use super::{
     emitter::Emitter,
@@ -11,14 +11,16 @@ use super::{
     value::{Site, Val},
 };
 use crate::{
-    ir::{Kind, Optimization, Type},
-    runtime::{Control, SEARCH_SITES, SearchedRange, abi::Routine, routines},
+    ir::{Optimization, Type},
+    runtime::{Control, SEARCH_SITES, SearchedRange, routines},
+    text::chars,
 };
 
 /// Longer constants are compared by a call.
 const MAX_INLINE_LITERAL: usize = 32;
-/// A higher index into the result of `split` builds the whole array.
-const MAX_FIELDS: usize = 64;
+/// The smallest page of any system that Cranelift supports.
+const PAGE_BYTES: i64 = 4096;
+pub(super) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 impl Emitter<'_> {
     pub fn builtin(&mut self, name: &str, item: Option<Type>, args: &[Val], result: Type, site: Site) -> Flow {
@@ -27,26 +29,19 @@ impl Emitter<'_> {
             return plain(self);
         }
         match (name, args) {
-            ("String.equals", [text, other] | [other, text]) if let Some(literal) = self.short_literal(other) => {
-                self.has_at(text, IntCC::Equal, false, &literal)
-            }
-            ("String.equals", [text, other]) => {
-                let same_length = self.builder.ins().icmp(IntCC::Equal, length(text), length(other));
-                self.and_then(same_length, plain)
-            }
+            ("Runtime.first_words", [text]) => Flow::Value(self.first_words(text, plain, result)),
             ("String.starts_with" | "String.ends_with", [text, affix])
                 if let Some(literal) = self.short_literal(affix) =>
             {
-                self.has_at(text, IntCC::UnsignedGreaterThanOrEqual, name == "String.ends_with", &literal)
+                self.has_affix(text, name == "String.ends_with", &literal)
             }
             ("String.contains", [text, needle]) if self.loop_depth > 0 && self.search_sites < SEARCH_SITES => {
                 self.contains(text, needle, result)
             }
-            ("Runtime.split_by_char", _) if self.demands.may_be_symbolic(site) => {
-                self.first_fields(routines::first_fields_by_char, args, site)
-            }
-            ("Runtime.split_by_pattern", _) if self.demands.may_be_symbolic(site) => {
-                self.first_fields(routines::first_fields_by_pattern, args, site)
+            ("Runtime.split_by_char" | "Runtime.split_by_pattern", [text, separator])
+                if self.demands.may_be_symbolic(site) =>
+            {
+                Flow::Value(self.wanted_fields(text, separator, site))
             }
             ("Runtime.may_be_mutable", _) => Flow::Value(self.boolean(item.is_some_and(Type::may_be_mutable))),
             _ => plain(self),
@@ -57,10 +52,55 @@ impl Emitter<'_> {
         self.literals.get(&address(text)).filter(|literal| literal.len() <= MAX_INLINE_LITERAL).cloned()
     }
 
-    /// Whether the length of `text` compares as `fits` to that of `literal`, and it starts or ends with it.
-    fn has_at(&mut self, text: &Val, fits: IntCC, at_end: bool, literal: &str) -> Flow {
+    /// Goes to `otherwise` unless `bytes` can be read from the start of `text`, even past its end. They can if it is
+    /// not empty and they lie in the page of its first byte. What is read past the end must be masked out.
+    pub fn require_readable(&mut self, text: &Val, bytes: i64, otherwise: Block) {
+        let in_page = self.builder.ins().band_imm_u(address(text), PAGE_BYTES - 1);
+        let stays_in_page = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, in_page, PAGE_BYTES - bytes);
+        self.require(stays_in_page, otherwise);
+        self.require(length(text), otherwise);
+    }
+
+    /// Goes to `otherwise` if `condition` is zero.
+    pub fn require(&mut self, condition: Value, otherwise: Block) {
+        let next = self.new_block();
+        self.builder.ins().brif(condition, next, &[], otherwise, &[]);
+        self.enter(next);
+    }
+
+    /// The value that control is carrying, or else what `slow` gives in the block `otherwise`.
+    pub fn or_else(&mut self, fast: Val, otherwise: Block, slow: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let mut exits = self.exits(Flow::Value(fast));
+        self.enter(otherwise);
+        let flow = self.rarely(slow);
+        exits.extend(self.exits(flow));
+        Flow::Exits(exits)
+    }
+
+    fn first_words(&mut self, text: &Val, plain: impl FnOnce(&mut Self) -> Flow, result: Type) -> Val {
+        /// A window of 16 bytes over this keeps any number of leading ones.
+        static MASKS: [[u8; 16]; 2] = [[0xff; 16], [0; 16]];
+        if let Some(literal) = self.literals.get(&address(text)) {
+            return Val::of_words(&chars::first_words(literal).map(|word| self.int(word)));
+        }
+        let otherwise = self.new_block();
+        self.require_readable(text, 16, otherwise);
+        let (most, zeros) = (self.int(16), self.address_of(&MASKS[1]));
+        let kept = self.builder.ins().umin(length(text), most);
+        let window = self.builder.ins().isub(zeros, kept);
+        let words = [0, 8].map(|offset| {
+            let [word, mask] =
+                [address(text), window].map(|base| self.builder.ins().load(types::I64, UNALIGNED, base, offset));
+            self.builder.ins().band(word, mask)
+        });
+        let flow = self.or_else(Val::of_words(&words), otherwise, plain);
+        self.join(flow, result).expect("both ways go on")
+    }
+
+    /// Whether `text` starts or ends with `literal`.
+    fn has_affix(&mut self, text: &Val, at_end: bool, literal: &str) -> Flow {
         let (bytes, count) = (literal.as_bytes(), literal.len());
-        let long_enough = self.builder.ins().icmp_imm_u(fits, length(text), count as i64);
+        let long_enough = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, length(text), count as i64);
         self.and_then(long_enough, |emitter| {
             let (mut base, mut shift) = (address(text), 0);
             if at_end {
@@ -72,8 +112,7 @@ impl Emitter<'_> {
             let mut equal = emitter.boolean(true).word();
             for offset in (0..count).step_by(width).map(|offset| offset.min(count - width)) {
                 let expected = bytes[offset..offset + width].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-                let unaligned = MemFlagsData::new().with_notrap();
-                let actual = emitter.builder.ins().load(word_type, unaligned, base, shift + offset as i32);
+                let actual = emitter.builder.ins().load(word_type, UNALIGNED, base, shift + offset as i32);
                 let same = emitter.builder.ins().icmp_imm_u(IntCC::Equal, actual, expected as i64);
                 equal = if offset == 0 { same } else { emitter.builder.ins().band(equal, same) };
             }
@@ -87,58 +126,29 @@ impl Emitter<'_> {
         self.search_sites += 1;
         let range = offset_of!(Control, searched) + site * size_of::<SearchedRange>();
         let end = self.builder.ins().iadd(address(text), length(text));
-        let (search, absent) = (self.new_block(), self.new_block());
-        self.builder.set_cold_block(search);
-        for (value, misses, field) in [
-            (end, IntCC::UnsignedGreaterThanOrEqual, offset_of!(SearchedRange, end)),
-            (address(text), IntCC::UnsignedLessThan, offset_of!(SearchedRange, start)),
-            (address(needle), IntCC::NotEqual, offset_of!(SearchedRange, needle_address)),
-            (length(needle), IntCC::NotEqual, offset_of!(SearchedRange, needle_length)),
+        let search = self.new_block();
+        for (value, holds, field) in [
+            (end, IntCC::UnsignedLessThan, offset_of!(SearchedRange, end)),
+            (address(text), IntCC::UnsignedGreaterThanOrEqual, offset_of!(SearchedRange, start)),
+            (address(needle), IntCC::Equal, offset_of!(SearchedRange, needle_address)),
+            (length(needle), IntCC::Equal, offset_of!(SearchedRange, needle_length)),
         ] {
-            let (remembered, next) = (self.load_control(range + field), self.new_block());
-            let miss = self.builder.ins().icmp(misses, value, remembered);
-            self.builder.ins().brif(miss, search, &[], next, &[]);
-            self.enter(next);
+            let remembered = self.load_control(range + field);
+            let is_covered = self.builder.ins().icmp(holds, value, remembered);
+            self.require(is_covered, search);
         }
-        let no = self.boolean(false);
-        self.jump(absent, &[]);
-        self.builder.seal_block(absent);
-
-        self.enter(search);
-        let (routine, context) = (self.routine(routines::contains), self.int(site as i64));
-        let found = self.call_address(routine, context, &[text.clone(), needle.clone()], result);
-        Flow::Exits([self.exits(Flow::Value(found)), vec![(absent, no)]].concat())
-    }
-
-    /// Splits off only as many fields as constant indexes ask for, into a slot on the stack.
-    fn first_fields(&mut self, routine: Routine, args: &[Val], site: Site) -> Flow {
-        let (wanted, words) = (self.demands.fields_wanted(site), self.words_of_all(args));
-        let bytes = words.len().max(1 + wanted * 2) as u32 * 8;
-        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3));
-        let io = self.builder.ins().stack_addr(types::I64, slot, 0);
-        self.store_words(io, 0, &words);
-        let (routine, context) = (self.routine(routine), self.int(wanted as i64));
-        self.invoke(routine, context, io);
-        Flow::Value(Val::Fields(site, slot))
-    }
-
-    /// An item of `array`, if that is a symbolic split and the index is a small constant.
-    pub fn field_of_split(&mut self, array: &Val, index: Value) -> Option<Val> {
-        let &Val::Fields(site, slot) = array else { return None };
-        let position = usize::try_from(self.constant(index)?).ok().filter(|&position| position < MAX_FIELDS)?;
-        self.demands.want_fields(site, position + 1);
-        let io = self.builder.ins().stack_addr(types::I64, slot, 0);
-        // If the index is not below the count, then the count is the length of the whole array.
-        let count = self.load(io, 0, Type::new(Kind::Int)).word();
-        self.check_index(index, count);
-        Some(self.load(io, 1 + position * 2, Type::new(Kind::String)))
+        let absent = self.boolean(false);
+        self.or_else(absent, search, |emitter| {
+            let (routine, context) = (emitter.routine(routines::contains), emitter.int(site as i64));
+            Flow::Value(emitter.call_address(routine, context, &[text.clone(), needle.clone()], result))
+        })
     }
 }
 
-fn address(text: &Val) -> Value {
+pub(super) fn address(text: &Val) -> Value {
     text.parts()[0].word()
 }
 
-fn length(text: &Val) -> Value {
+pub(super) fn length(text: &Val) -> Value {
     text.parts()[1].word()
 }

@@ -5,12 +5,12 @@
 //! start: the use leaves a demand, and the function is emitted again.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     rc::Rc,
     sync::Arc,
 };
 
-use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlot, Value, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, Value, types};
 use cranelift_frontend::Variable;
 
 use super::emitter::{Emitter, MEMORY};
@@ -31,8 +31,8 @@ pub(super) enum Val {
     Closure(Arc<Entry>, Rc<[Val]>),
     /// A cell whose words are kept in registers.
     Cell(Site, Rc<[Variable]>),
-    /// The first fields of a `split`, in a stack slot, after their count.
-    Fields(Site, StackSlot),
+    /// Of the result of a `split`, the fields that are wanted, and their count up to the last of those.
+    Fields(Site, Value, Rc<[(usize, Val)]>),
 }
 
 impl Val {
@@ -98,7 +98,7 @@ pub(super) struct Demands {
     allow_symbolic: bool,
     changed: bool,
     real: HashSet<Site>,
-    fields: HashMap<Site, usize>,
+    fields: HashMap<Site, BTreeSet<usize>>,
 }
 
 impl Demands {
@@ -119,15 +119,13 @@ impl Demands {
         self.changed |= self.real.insert(site);
     }
 
-    pub fn fields_wanted(&self, site: Site) -> usize {
-        self.fields.get(&site).copied().unwrap_or(0)
+    /// The positions, in ascending order.
+    pub fn fields_wanted(&self, site: Site) -> Vec<usize> {
+        self.fields.get(&site).into_iter().flatten().copied().collect()
     }
 
-    pub fn want_fields(&mut self, site: Site, count: usize) {
-        if count > self.fields_wanted(site) {
-            self.fields.insert(site, count);
-            self.changed = true;
-        }
+    pub fn want_field(&mut self, site: Site, position: usize) {
+        self.changed |= self.fields.entry(site).or_default().insert(position);
     }
 }
 
@@ -145,7 +143,7 @@ impl Emitter<'_> {
                 self.demands.make_real(*site);
                 vec![self.control]
             }
-            Val::Fields(site, _) => {
+            Val::Fields(site, ..) => {
                 self.demands.make_real(*site);
                 vec![self.control; 3]
             }

@@ -156,6 +156,9 @@ pub(crate) enum ScalarOp {
     WrappingAdd,
     WrappingSubtract,
     WrappingMultiply,
+    /// The upper half of the unsigned 128-bit product.
+    MultiplyHigh,
+    ReverseBytes,
     And,
     Or,
     Xor,

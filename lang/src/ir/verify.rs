@@ -137,11 +137,11 @@ fn scalar_fits(op: ScalarOp, args: &[Type], ty: Type) -> bool {
         (op, args.len(), operand, result),
         (Add | Subtract | Multiply | Divide, 2, Double, Double)
             | (Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor, 2, Int, Int)
-            | (WrappingAdd | WrappingSubtract | WrappingMultiply, 2, Int, Int)
+            | (WrappingAdd | WrappingSubtract | WrappingMultiply | MultiplyHigh, 2, Int, Int)
             | (ShiftLeft | ShiftRight | ShiftRightUnsigned, 2, Int, Int)
             | (And | Or | Xor, 2, Bool, Bool)
             | (Compare(_), 2, Int | Double | Char | Bool, Bool)
-            | (Negate | Not, 1, Int, Int)
+            | (Negate | Not | ReverseBytes, 1, Int, Int)
             | (Not, 1, Bool, Bool)
             | (Negate | SquareRoot | Absolute | Floor, 1, Double, Double)
             | (Convert, 1, Int, Double | Char)

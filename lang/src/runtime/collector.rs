@@ -3,7 +3,7 @@
 //! The stack is scanned conservatively: any word that looks like an address in the heap keeps its object. So code
 //! generation need not track references at all. The heap itself is scanned precisely, by layout.
 
-use std::{arch::asm, mem};
+use std::{arch::asm, mem, ops::Range};
 
 use super::heap::{Chunk, HANDLE_BYTES, Heap, MIN_ALLOWANCE, Memory, Pool};
 use crate::{fault::Fault, ir::Slot};
@@ -25,7 +25,8 @@ impl Heap {
         self.chunks.sort_by_key(|chunk| chunk.addresses.start);
         // A cached batch that was read twice was adopted twice.
         self.chunks.dedup_by_key(|chunk| chunk.addresses.start);
-        let mut marker = Marker { chunks: &mut self.chunks, recent: 0, pending: Vec::new(), stranded: Vec::new() };
+        let mut marker =
+            Marker { chunks: &mut self.chunks, recent: 0, latest: 0..0, pending: Vec::new(), stranded: Vec::new() };
         // SAFETY: the range is the part of the stack between this frame and the caller's `stack_base`.
         let on_stack = stack.clone().step_by(8).map(|address| unsafe { read_stack(address) });
         roots.chain(registers).chain(on_stack).for_each(|word| marker.mark(word));
@@ -96,6 +97,8 @@ struct Marker<'a> {
     chunks: &'a mut [Chunk],
     /// The chunk that was found last, which is likely to hold the next address too.
     recent: usize,
+    /// The addresses of the object that was marked last. The strings of a batch all point into one.
+    latest: Range<usize>,
     /// The chunks and addresses of marked objects that are not yet scanned.
     pending: Vec<(usize, usize)>,
     /// Strings in the heap that point into input which no root keeps.
@@ -128,10 +131,12 @@ impl Marker<'_> {
     fn mark_in(&mut self, index: usize, address: usize) {
         let chunk = &mut self.chunks[index];
         let object = chunk.object_at(address);
+        let start = chunk.addresses.start + object * chunk.object_bytes;
+        self.latest = start..start + chunk.object_bytes;
         if !chunk.is_marked(object) {
             chunk.marks[object / 64] |= 1 << (object % 64);
             if !chunk.layout.slots.is_empty() {
-                self.pending.push((index, chunk.addresses.start + object * chunk.object_bytes));
+                self.pending.push((index, start));
             }
         }
     }
@@ -145,6 +150,7 @@ impl Marker<'_> {
                 // stack seemed to point to holds stale addresses, which `find` sorts out like any other word.
                 match (slot, unsafe { *place }) {
                     (Slot::Plain, _) | (_, 0 | 1) => {}
+                    (_, address) if self.latest.contains(&address) => {}
                     (Slot::Reference, address) => self.mark(address),
                     // SAFETY: a string's length follows its address.
                     (Slot::Text, address) => self.mark_string(place.cast(), address, unsafe { *place.add(1) }),

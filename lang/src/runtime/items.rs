@@ -1,6 +1,6 @@
 //! Arrays of any type, and the work that built-ins do on them without looking at the items.
 
-use std::ptr;
+use std::{ops::Range, ptr};
 
 use super::{
     Machine,
@@ -145,7 +145,7 @@ impl Machine<'_> {
             let mut buffer = self.heap.take_buffer();
             let (batch, access) = match self.task()?.io.read(input, &mut buffer)? {
                 Input::Text(range) if range.is_empty() => continue,
-                Input::Text(range) if item.kind == Kind::String => return self.adopt_lines(buffer, range, item),
+                Input::Text(range) if item.kind == Kind::String => return Ok(self.adopt_lines(buffer, range, item)),
                 Input::File(path, text) if item == Type::record([self.heap.string_type; 2]) => {
                     let pieces = [path.into(), String::from_utf8_lossy(&text)]
                         .map(|piece| self.concatenate([&*piece].into_iter()));
@@ -172,22 +172,27 @@ impl Machine<'_> {
         }
     }
 
-    fn adopt_lines(&mut self, buffer: Vec<u8>, range: std::ops::Range<usize>, item: Type) -> Result<Items, Fault> {
-        let block = &buffer[range];
-        let (pieces, base) = (&mut self.pieces, block.as_ptr() as usize);
-        pieces.clear();
-        if !text::lines::split_lines(block, |start, length| pieces.push([base + start, length])) {
-            let repaired = String::from_utf8_lossy(block).into_owned().into_bytes();
+    /// The array of a block's lines goes into its buffer. So it keeps the block, and the collector never scans it.
+    fn adopt_lines(&mut self, mut buffer: Vec<u8>, range: Range<usize>, item: Type) -> Items {
+        self.pieces.clear();
+        if !text::lines::split_lines(&buffer[range.clone()], |start, length| self.pieces.push([start, length])) {
+            let repaired = String::from_utf8_lossy(&buffer[range]).into_owned().into_bytes();
             let length = repaired.len();
             self.heap.return_buffer(buffer);
             return self.adopt_lines(repaired, 0..length, item);
         }
+        let needed = range.end + size_of::<usize>() + size_of_val(self.pieces.as_slice());
+        buffer.resize(buffer.len().max(needed), 0);
+        let (text, spare) = buffer.split_at_mut(range.end);
+        let (block, (_, lines, _)) = (&text[range], bytemuck::pod_align_to_mut::<u8, [usize; 2]>(spare));
+        for (line, [start, length]) in lines.iter_mut().zip(&self.pieces) {
+            *line = [block.as_ptr() as usize + start, *length];
+        }
+        let items = Items { address: lines.as_mut_ptr().cast(), length: self.pieces.len(), owner: 0, item };
         // SAFETY: the heap adopts the buffer next, and the collector keeps the block that is being searched.
         unsafe { self.searches.enter_batch(block) };
         self.heap.adopt_text(buffer);
-        // Scanned as plain references, these lines keep their block instead of being copied out of it.
-        let address = self.heap.allocate(self.heap.references_layout, self.pieces.len() * 2)?;
-        Ok(Items { owner: 0, item, ..self.move_pieces(address) })
+        items
     }
 
     /// An array of the strings that `cut` passes to its argument, all of which must be parts of `text`.

@@ -170,6 +170,13 @@ pub fn compare(left: &str, right: &str) -> i64 {
     }
 }
 
+/// The first 16 bytes, and zeros after a shorter text, as two words with the first byte lowest.
+pub fn first_words(text: &str) -> [i64; 2] {
+    let (mut padded, length) = ([0; 16], text.len().min(16));
+    padded[..length].copy_from_slice(&text.as_bytes()[..length]);
+    bytemuck::cast::<_, [[u8; 8]; 2]>(padded).map(i64::from_le_bytes)
+}
+
 /// Java's `trim`, which removes spaces and ASCII control characters.
 #[inline]
 pub fn trim(text: &str) -> &str {

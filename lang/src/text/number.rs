@@ -5,37 +5,11 @@ use super::{chars, decimal::Decimal};
 /// Java's `Long.parseLong`: an optional sign, then digits, with no spaces.
 #[inline]
 pub fn parse_int(text: &str) -> Option<i64> {
-    parse_few_digits(text.as_bytes()).or_else(|| parse_int_radix(text, 10))
-}
-
-/// Reads one to eight ASCII digits as a single word. A loop would end at a point that the CPU cannot predict.
-#[inline(always)]
-fn parse_few_digits(bytes: &[u8]) -> Option<i64> {
-    const EACH_BYTE: u64 = u64::MAX / 0xff;
-    let length = bytes.len();
-    let word = match length {
-        1..=4 => {
-            let byte = |index: usize| bytes[index.min(length - 1)];
-            u64::from(u32::from_le_bytes([byte(0), byte(1), byte(2), byte(3)]))
-        }
-        5..=8 => {
-            let (head, tail) = (u32::from_le_bytes(*bytes.first_chunk()?), u32::from_le_bytes(*bytes.last_chunk()?));
-            u64::from(head) | u64::from(tail) << (8 * (length - 4))
-        }
-        _ => return None,
-    };
-    // The shift drops what lies past the end, and brings in leading zeros.
-    let digits = (word ^ (EACH_BYTE * u64::from(b'0'))) << (8 * (8 - length));
-    let above_nine = (digits | digits.wrapping_add(EACH_BYTE * (0x80 - 10))) & (EACH_BYTE * 0x80);
-    if above_nine != 0 {
-        return None;
-    }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some(((fours & 0xffff) * 10_000 + (fours >> 32)) as i64)
+    parse_int_radix(text, 10)
 }
 
 /// Java's `Long.parseLong` in a `radix` from 2 to 36.
+#[inline]
 pub fn parse_int_radix(text: &str, radix: u32) -> Option<i64> {
     if !(2..=36).contains(&radix) {
         return None;
