@@ -94,6 +94,8 @@ fn primary(expr: &Rule<Expr>, body: &Rule<Expr>) -> Rule<Expr> {
     // One field is never a tuple, so `(x = 1)` assigns.
     let parenthesized = list(Bracket::Round, expr.clone()).map(|mut fields| match fields.len() {
         0 => ExprKind::Literal(Literal::Unit),
+        // The second pair of parentheses in `buffer += ((a, b))` says that the tuple is not a list of arguments.
+        1 if matches!(fields[0].kind, ExprKind::Tuple(_)) => ExprKind::Block(vec![Statement::Expr(fields.remove(0))]),
         1 => fields.remove(0).kind,
         _ => ExprKind::Tuple(fields.into_iter().map(named).collect()),
     });
