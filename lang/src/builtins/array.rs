@@ -2,7 +2,7 @@
 
 use crate::{
     fault::Fault,
-    runtime::{Items, Machine},
+    runtime::{Items, Machine, routines},
 };
 
 builtins! {
@@ -14,6 +14,14 @@ builtins! {
     /// The items of two immutable sequences, in time that depends on the shorter one, on average.
     fn Runtime::join_sequences(machine: &mut Machine, front: Items, back: Items) -> Result<Items, Fault> {
         machine.join_sequences(front, back)
+    }
+
+    /// How many steps, which are not zero, fit from `start` to `end`. The distance itself need not fit in an integer.
+    fn Runtime::range_length(start: i64, end: i64, step: i64, is_inclusive: bool) -> Result<i64, Fault> {
+        let leads_to_end = if step > 0 { start <= end } else { start >= end };
+        let distance = start.abs_diff(end).checked_sub(u64::from(!is_inclusive)).filter(|_| leads_to_end);
+        let Some(steps) = distance.and_then(|distance| distance.checked_div(step.unsigned_abs())) else { return Ok(0) };
+        1_i64.checked_add_unsigned(steps).ok_or_else(routines::overflow)
     }
 
     /// Whether the items, whatever they are, could lead to something that can be changed.
