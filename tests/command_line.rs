@@ -1,5 +1,7 @@
 //! Options, scripts, the standard streams and the exit status.
 
+use std::process::Stdio;
+
 use crate::{
     support::{Process, Sandbox},
     terminal::Terminal,
@@ -40,6 +42,29 @@ fn standard_input_is_a_script() {
     let script = "val n = sc.parallelize(1 to 5)\n  .count()\nprintln(n + args.length)\nn\n";
     sandbox.spawn(&[]).with_input(script).finish().assert_prints("5\n");
     sandbox.spawn(&["-", "x", "y"]).with_input(script).finish().assert_prints("7\n");
+}
+
+#[test]
+fn a_script_ends_with_the_status_that_it_asks_for() {
+    let sandbox = Sandbox::new();
+    sandbox.eval(r#"println("before"); sys.exit(); println("after")"#).assert_prints("before\n");
+    sandbox.eval("try sys.exit(3) catch { case _: Throwable => () }").assert_fails(3, &[]);
+    sandbox.eval("sc.parallelize(1 to 2).foreach(n => System.exit(0))").assert_fails(1, &["only on the driver"]);
+}
+
+#[test]
+fn a_script_can_say_why_it_fails() {
+    let code = r#"Console.err.println("no input"); new Exception("no disk").print_stack_trace(); sys.exit(2)"#;
+    Sandbox::new().eval(code).assert_fails(2, &["no input\njava.lang.Exception: no disk\n"]);
+}
+
+#[test]
+fn tasks_see_the_environment() {
+    let code = r#"sc.parallelize(1 to 2).map(n => sys.env("GREETING") + n).collect()"#;
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["-e", code]);
+    command.env("GREETING", "héllo").stdout(Stdio::piped());
+    Process::spawn(&mut command).finish().assert_prints("Array(héllo1, héllo2)\n");
 }
 
 #[test]

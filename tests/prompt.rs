@@ -139,6 +139,18 @@ fn ctrl_c_stops_the_driver_and_the_input_binds_nothing() {
 }
 
 #[test]
+fn ctrl_c_ends_a_sleep_and_exit_ends_the_session() {
+    let sandbox = Sandbox::new();
+    let mut terminal = Terminal::open(&sandbox);
+    terminal.press("println(\"ASLEEP\".to_lower_case); Thread.sleep(Long.MaxValue)\n");
+    terminal.wait_for("asleep");
+    terminal.press(CTRL_C);
+    assert!(terminal.next_prompt().ends_with("interrupted"));
+    terminal.press("sys.exit(3)\n");
+    assert_eq!(terminal.exit_status(), 3);
+}
+
+#[test]
 fn a_long_job_shows_progress_and_ctrl_c_frees_its_cores() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::open(&sandbox);

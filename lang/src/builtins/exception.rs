@@ -30,6 +30,7 @@ const CLASSES: &[(&str, &str, &str)] = &[
     ("IOException", "java.io", "Exception"),
     ("EOFException", "java.io", "IOException"),
     ("FileNotFoundException", "java.io", "IOException"),
+    ("UnsupportedEncodingException", "java.io", "IOException"),
     ("SparkException", "org.apache.spark", "Exception"),
     ("NotImplementedError", "scala", "Error"),
     ("OutOfMemoryError", "java.lang", "VirtualMachineError"),

@@ -119,7 +119,8 @@ builtins! {
     }
 
     fn Runtime::split_by_char(machine: &mut Machine, text: &str, separator: char) -> Result<Strings, Fault> {
-        machine.substrings(text, |fields| split::split(text, &Separator::Char(separator), 0, |field| fields.push(field)))
+        let separator = Separator::Char(separator);
+        machine.substrings(text, |fields| split::split(text, &separator, 0, |field| fields.push(field)))
     }
 
     fn Runtime::split_by_pattern(machine: &mut Machine, text: &str, pattern: &str) -> Result<Strings, Fault> {
@@ -141,7 +142,12 @@ builtins! {
     }
 
     /// The offsets of the first match from an offset on and of its groups, and the offset to look for the next from.
-    fn Runtime::find_spans(pattern: &str, text: &str, from: usize, is_prefix: bool) -> Result<Option<(Vec<Span>, usize)>, Fault> {
+    fn Runtime::find_spans(
+        pattern: &str,
+        text: &str,
+        from: usize,
+        is_prefix: bool,
+    ) -> Result<Option<(Vec<Span>, usize)>, Fault> {
         with_match(pattern, text, from, if is_prefix { Anchor::Prefix } else { Anchor::Anywhere }, |groups| {
             let spans = groups.iter().map(|group| group.as_ref().map_or(ABSENT, |at| (at.start as i64, at.end as i64)));
             Ok((spans.collect(), groups[0].as_ref().map_or(from, |whole| resume_after(text, whole))))
@@ -149,7 +155,12 @@ builtins! {
     }
 
     /// The text of each group, if there is a match.
-    fn Runtime::match_groups(machine: &mut Machine, pattern: &str, text: &str, is_whole: bool) -> Result<Option<Strings>, Fault> {
+    fn Runtime::match_groups(
+        machine: &mut Machine,
+        pattern: &str,
+        text: &str,
+        is_whole: bool,
+    ) -> Result<Option<Strings>, Fault> {
         with_match(pattern, text, 0, if is_whole { Anchor::Whole } else { Anchor::Anywhere }, |groups| {
             machine.substrings(text, |texts| {
                 groups[1..].iter().for_each(|group| texts.push(&text[group.clone().unwrap_or_default()]));
@@ -166,8 +177,15 @@ builtins! {
     }
 
     /// A replacement, filled in from the `spans` that `find_spans` gave.
-    fn Runtime::expand(machine: &mut Machine, pattern: &str, text: &str, spans: Array<Span>, replacement: &str) -> Result<Text, Fault> {
-        let groups: Vec<Group> = spans.map(|span| (span != ABSENT).then_some(span.0 as usize..span.1 as usize)).collect();
+    fn Runtime::expand(
+        machine: &mut Machine,
+        pattern: &str,
+        text: &str,
+        spans: Array<Span>,
+        replacement: &str,
+    ) -> Result<Text, Fault> {
+        let groups: Vec<Group> =
+            spans.map(|span| (span != ABSENT).then_some(span.0 as usize..span.1 as usize)).collect();
         machine.build(|out| with_regex(pattern, |regex| regex.expand(text, &groups, replacement, out)))
     }
 }

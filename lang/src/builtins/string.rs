@@ -143,7 +143,8 @@ builtins! {
     /// The string, `count` times over. A negative count is an error.
     /// @example "ab".repeat(3) ==> ababab
     fn String.repeat(machine: &mut Machine, text: &str, count: i64) -> Result<Text, Fault> {
-        let negative = |_| Fault::exception("IllegalArgumentException", format!("cannot repeat a string {count} times"));
+        let negative =
+            |_| Fault::exception("IllegalArgumentException", format!("cannot repeat a string {count} times"));
         let count = usize::try_from(count).map_err(negative)?;
         check_growth(text.len().saturating_mul(count))?;
         machine.concatenate(iter::repeat_n(text, if text.is_empty() { 0 } else { count }))
@@ -178,7 +179,12 @@ builtins! {
     }
 
     /// `None` if the text can stay as it is.
-    fn Runtime::replace_text(machine: &mut Machine, text: &str, target: &str, replacement: &str) -> Result<Option<Text>, Fault> {
+    fn Runtime::replace_text(
+        machine: &mut Machine,
+        text: &str,
+        target: &str,
+        replacement: &str,
+    ) -> Result<Option<Text>, Fault> {
         // An empty target is found at every byte, and Java finds it at every character.
         let mut starts = memmem::find_iter(text.as_bytes(), target).filter(|&at| text.is_char_boundary(at)).peekable();
         if starts.peek().is_none() {
@@ -199,7 +205,8 @@ builtins! {
 
     fn Runtime::strip_margin(machine: &mut Machine, text: &str, margin: char) -> Result<Text, Fault> {
         let lines = text.split_inclusive(['\n', '\r']);
-        machine.concatenate(lines.map(|line| line.trim_start_matches(|c| c <= ' ').strip_prefix(margin).unwrap_or(line)))
+        let stripped = lines.map(|line| line.trim_start_matches(|c| c <= ' ').strip_prefix(margin).unwrap_or(line));
+        machine.concatenate(stripped)
     }
 
     fn Runtime::lines_of(machine: &mut Machine, text: &str) -> Result<Strings, Fault> {
@@ -209,7 +216,11 @@ builtins! {
         })
     }
 
-    fn Runtime::format(machine: &mut Machine, template: &str, arguments: Array<(char, i64, &str)>) -> Result<Text, Fault> {
+    fn Runtime::format(
+        machine: &mut Machine,
+        template: &str,
+        arguments: Array<(char, i64, &str)>,
+    ) -> Result<Text, Fault> {
         machine.build(|out| format(template, &arguments.map(format_argument).collect::<Vec<_>>(), out))
     }
 }

@@ -151,6 +151,7 @@ impl Checker {
         match owner {
             // In Scala, `math` is also the package of `Ordering`.
             Term::Object("math") if &*name.text == "Ordering" => self.prelude_term(name),
+            Term::Object("Ordering") if &*name.text == "Implicits" => Ok(Some(Term::Package(Package::Plain))),
             Term::Object(object) => {
                 let defs = self.object_member(object, name)?;
                 Ok((!defs.is_empty()).then_some(Term::Defs(defs)))
