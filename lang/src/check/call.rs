@@ -215,7 +215,7 @@ impl Checker {
         // The wanted function says what the arguments will be, which picks among overloads.
         if lists.is_empty()
             && let Some((params, _)) = hint.map(|hint| self.head(hint)).as_ref().and_then(Ty::as_function)
-            && (self.may_be_function(&overloads) || params.is_empty() && self.all_have_lists(&overloads))
+            && self.may_be_function(&overloads, params.len())
         {
             let reads = self.stand_ins(params, &mut lambdas, span);
             lists.push_back((reads.into_iter().map(Operand::from).collect(), span));
@@ -238,7 +238,7 @@ impl Checker {
             if let Some((operands, end)) = lists.pop_front() {
                 span = end;
                 self.check_list(&instance, index, operands, &mut values, span)?;
-            } else if list.implicit || list.params.is_empty() {
+            } else if may_be_left_out(list) {
                 self.check_list(&instance, index, Vec::new(), &mut values, span)?;
             } else {
                 if lambdas.is_empty() {
@@ -266,17 +266,12 @@ impl Checker {
         overloads.candidates.iter().all(|candidate| required_lists(&self.defs[candidate.def].ast) > 0)
     }
 
-    /// Whether naming these defs, with no list after the name, may mean a function, as `println` does.
-    fn may_be_function(&self, overloads: &Overloads) -> bool {
-        self.all_have_lists(overloads)
-            && overloads.candidates.iter().any(|candidate| required_lists(&self.defs[candidate.def].ast) > 0)
-    }
-
-    fn all_have_lists(&self, overloads: &Overloads) -> bool {
-        overloads
-            .candidates
-            .iter()
-            .all(|candidate| self.defs[candidate.def].ast.param_lists.first().is_some_and(|list| !list.implicit))
+    /// Whether naming these defs, with no list after the name, may mean a function of so many parameters.
+    fn may_be_function(&self, overloads: &Overloads, params: usize) -> bool {
+        let mut first_lists =
+            overloads.candidates.iter().map(|candidate| self.defs[candidate.def].ast.param_lists.first());
+        first_lists.clone().all(|list| list.is_some_and(|list| !list.implicit))
+            && (params == 0 || first_lists.any(|list| list.is_some_and(|list| !list.params.is_empty())))
     }
 
     /// Adds the parameters of a lambda, and returns them as arguments.
@@ -399,7 +394,12 @@ pub(super) struct Values {
 
 /// How many lists a call must write.
 fn required_lists(def: &ast::Def) -> usize {
-    def.param_lists.iter().rposition(|list| !list.implicit && !list.params.is_empty()).map_or(0, |last| last + 1)
+    def.param_lists.iter().rposition(|list| !may_be_left_out(list)).map_or(0, |last| last + 1)
+}
+
+/// Scala allows this only for an empty or implicit list. Here it also stands in for overloads such as `rdd.distinct`.
+fn may_be_left_out(list: &ast::ParamList) -> bool {
+    list.params.iter().all(|param| param.default.is_some())
 }
 
 fn takes(def: &ast::Def, operands: &[Operand]) -> bool {

@@ -48,12 +48,15 @@ impl Checker {
         let (this, that) = (self.read(params[0], span), self.read(params[params.len() - 1], span));
         let ty = self.resolve(&this.ty);
         let (own, others) = (self.fields_of(&this)?, self.fields_of(&that)?);
-        let has_fields = matches!(ty.con(), Some(Con::Tuple(_) | Con::Class(..) | Con::Nothing));
+        let has_fields =
+            matches!(ty.con(), Some(Con::Tuple(_) | Con::Class(..) | Con::Nothing)) && !ty.is_library("RDD");
         let refusal =
             |what: &str| Err(Diagnostic::new(format!("values of type {ty} cannot be {what}")).at(span, "needed here"));
         match method {
             Derived::ToString | Derived::Cells => self.derive_text(method, this, own, span),
-            Derived::Equals | Derived::HashCode if !has_fields => refusal("compared, or be keys"),
+            Derived::Equals | Derived::HashCode if !has_fields => {
+                refusal(if method == Derived::Equals { "compared" } else { "keys" })
+            }
             Derived::Compare if !self.is_product(&ty) && !ty.is(&Con::Nothing) => refusal("put in order"),
             Derived::Equals => {
                 own.into_iter().zip(others).try_rfold(Expr::boolean(true, span), |rest, (own, other)| {

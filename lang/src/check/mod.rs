@@ -29,7 +29,6 @@ mod written_type;
 
 use std::collections::HashMap;
 
-pub(crate) use self::line::Line;
 use self::{
     class::{Class, ClassId},
     definition::{Def, DefId},
@@ -39,6 +38,7 @@ use self::{
     types::Ty,
     unify::Unifier,
 };
+pub(crate) use self::{line::Line, name::snake_case};
 use crate::{diagnostic::Diagnostic, ir};
 
 /// Checking stops at the first problem, as later ones are mostly its echoes.
