@@ -333,6 +333,12 @@ impl Member {
         self.name == name && !(self.private && place.is_users())
     }
 
+    /// The folder of the prelude that it is written in, if it is written in one.
+    pub fn folder(&self) -> Option<&'static str> {
+        let Origin::Written(snippet) = self.origin else { return None };
+        Some(FILES[snippet.file].0.split_once('/')?.0)
+    }
+
     /// The `///` comment before it, without the slashes.
     pub fn doc(&self) -> Vec<&'static str> {
         let snippet = match self.origin {

@@ -1,6 +1,6 @@
 //! Real closures through the driver, the master and a worker.
 
-use std::{cell::RefCell, thread};
+use std::{cell::RefCell, fs, thread};
 
 use lang::{Failure, FaultKind, Mode, Session};
 

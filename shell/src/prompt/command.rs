@@ -8,6 +8,7 @@ pub const HELP: &str = r#"Type Scala, such as: sc.text_file("app.log").filter(_.
 An unfinished input goes on over more lines. One that starts with a dot applies to the last result.
 
 :help        show this
+:help NAME   describe a built-in, such as reduce_by_key or String.split, or list those of a type
 :load FILE   run a script in this session
 :quit        leave, as Ctrl-D does
 Ctrl-C       stop what is running, or clear the line
@@ -22,6 +23,7 @@ pub enum Command<'a> {
     /// Any input without a leading colon.
     Run(&'a str),
     Help,
+    Describe(&'a str),
     Load(&'a Path),
     Quit,
 }
@@ -34,7 +36,8 @@ impl<'a> Command<'a> {
         };
         let (word, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
         match (NAMES.into_iter().find(|name| name.starts_with(word)), argument.trim()) {
-            (Some("help"), _) => Ok(Self::Help),
+            (Some("help"), "") => Ok(Self::Help),
+            (Some("help"), name) => Ok(Self::Describe(name)),
             (Some("quit"), "") => Ok(Self::Quit),
             (Some("load"), "") => Err(Diagnostic::new("`:load` needs a file").help("write `:load script.rdd`")),
             (Some("load"), file) => Ok(Self::Load(Path::new(unquote(file)))),

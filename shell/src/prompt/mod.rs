@@ -3,6 +3,7 @@
 mod command;
 mod echo;
 mod editor;
+mod help;
 mod history;
 
 use std::path::Path;
@@ -24,6 +25,13 @@ pub fn run(shell: &mut Shell) -> rustyline::Result<Status> {
         let outcome = match Command::parse(&input) {
             Ok(Command::Quit) => break,
             Ok(Command::Help) => prompt.shell.print_line(command::HELP),
+            Ok(Command::Describe(name)) => match help::describe(name) {
+                Ok(text) => prompt.shell.print_line(&text),
+                Err(problem) => {
+                    report(&problem, &Sources::default());
+                    continue;
+                }
+            },
             Ok(Command::Load(path)) => prompt.load(path),
             Ok(Command::Run(code)) => prompt.run_typed(code),
             Err(problem) => {
