@@ -179,7 +179,7 @@ fn splits_fall_where_hadoop_puts_them() {
     let ends = |path, min_partitions| -> Vec<_> {
         let end = |split: TextSplit| match split.extent {
             Extent::Plain { bytes, .. } => Some(bytes.end),
-            Extent::Encoded => None,
+            Extent::Encoded | Extent::Whole => None,
         };
         folder.splits(path, min_partitions).into_iter().map(end).collect()
     };
