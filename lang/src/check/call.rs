@@ -52,7 +52,7 @@ impl Candidate {
 }
 
 impl Checker {
-    /// A name, a selection, or either with any number of argument lists.
+    /// A name, a selection or a `new`, with any number of argument lists.
     pub(super) fn application(&mut self, expr: &ast::Expr, hint: Option<&Ty>) -> Checked<Expr> {
         let (mut callee, mut lists) = (expr, Lists::new());
         while let ExprKind::Apply(inner, args) | ExprKind::ApplyInfix(inner, args) = &callee.kind {
@@ -61,6 +61,7 @@ impl Checker {
         }
         let designator = match &callee.kind {
             ExprKind::Select(owner, name) => self.selection(owner, name, &mut lists)?,
+            ExprKind::New(ty, args) => return self.instantiation(ty, args, lists, hint, callee.span),
             _ => self.designator(callee)?,
         };
         self.apply(designator, lists, hint, callee.span)
@@ -142,10 +143,11 @@ impl Checker {
     }
 
     /// `new Type(args)`. For a built-in type, users get the `create` or else the `apply` of its object.
-    pub(super) fn instantiation(
+    fn instantiation<'a>(
         &mut self,
         written: &ast::Type,
-        args: &[ast::Argument],
+        args: &'a [ast::Argument],
+        mut later_lists: Lists<'a>,
         hint: Option<&Ty>,
         span: Span,
     ) -> Checked<Expr> {
@@ -179,7 +181,8 @@ impl Checker {
         if !type_args.is_empty() {
             overloads.type_args = Some(type_args.iter().map(|ty| self.written_type(ty)).collect::<Checked<_>>()?);
         }
-        self.apply(Designator::Defs(overloads), Lists::from([(operands, span)]), hint, span)
+        later_lists.push_front((operands, span));
+        self.apply(Designator::Defs(overloads), later_lists, hint, span)
     }
 
     pub(super) fn apply_function(&mut self, function: Expr, mut operands: Vec<Operand>, span: Span) -> Checked<Expr> {

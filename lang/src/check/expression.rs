@@ -46,9 +46,8 @@ impl Checker {
             ExprKind::Literal(literal) => Ok(constant(literal, span)),
             ExprKind::Interpolated(parts) => self.interpolation(parts, span),
             ExprKind::Name(_) | ExprKind::Select(..) | ExprKind::TypeApply(..) => self.application(expr, hint),
-            ExprKind::Apply(..) | ExprKind::ApplyInfix(..) => self.application(expr, hint),
+            ExprKind::Apply(..) | ExprKind::ApplyInfix(..) | ExprKind::New(..) => self.application(expr, hint),
             ExprKind::MethodValue(method) => self.infer(method, hint),
-            ExprKind::New(ty, args) => self.instantiation(ty, args, hint, span),
             ExprKind::Tuple(fields) => {
                 let fields = fields.iter().map(|(name, value)| Operand::named(name.as_ref(), value)).collect();
                 self.infer_operand(Operand::tuple(fields, span), hint)

@@ -4,7 +4,7 @@ use super::{
     Checked, Checker,
     arguments::Operand,
     call::Lists,
-    name::Designator,
+    name::{Designator, snake_case},
     tree::{Action, Expr},
     types::{Con, Ty},
 };
@@ -70,12 +70,22 @@ impl Checker {
         {
             return self.update(owner, name, operator, operands, span).map(Designator::Value);
         }
-        let designator = self.designator(owner)?;
+        let designator = if &*name.text == "contains" { self.searched(owner)? } else { self.designator(owner)? };
         if name.text.starts_with(char::is_alphabetic) && !name.text.starts_with("unary_") {
             return self.select(designator, owner.span, name);
         }
         let receiver = self.value_of(designator, None, owner.span)?;
         self.operator(receiver, name, lists)
+    }
+
+    /// The receiver of `contains`. `map.key_set` would build a set for each question, so the map itself is asked.
+    fn searched(&mut self, receiver: &ast::Expr) -> Checked<Designator> {
+        let ExprKind::Select(owner, name) = &receiver.kind else { return self.designator(receiver) };
+        if snake_case(&name.text) != "key_set" {
+            return self.designator(receiver);
+        }
+        let map = self.infer(owner, None)?;
+        if self.as_trait(&map.ty, "MapOps")?.is_some() { Ok(Designator::Value(map)) } else { self.member(map, name) }
     }
 
     fn operator(&mut self, left: Expr, name: &Name, lists: &mut Lists) -> Checked<Designator> {
