@@ -139,7 +139,9 @@ impl Checker {
             self.solve_bounds(instance, false, span)?;
         }
         for ((value, param), ty) in checked.into_iter().zip(&list.params).zip(types) {
-            let value = value.map_or_else(|| self.default_argument(instance, param, ty, values), Ok)?;
+            let value = value
+                .map_or_else(|| self.default_argument(instance, param, ty, values), Ok)
+                .map_err(|problem| if span.is_users() { errors::shown_at(problem, span) } else { problem })?;
             values.args.push(value);
         }
         Ok(())
