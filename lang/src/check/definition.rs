@@ -87,7 +87,9 @@ impl DefKind {
             ("Array", "part") => Op::Memory(MemoryOp::Slice),
             ("String", "byte_length") => Op::Memory(MemoryOp::ByteLength),
             ("String", "byte") => Op::Memory(MemoryOp::Byte),
-            ("Int", "to_double" | "to_char") | ("Double" | "Char", "to_int") => Op::Scalar(ScalarOp::Convert),
+            ("Int", "to_double" | "to_char") | ("Double" | "Char" | "Boolean", "to_int") => {
+                Op::Scalar(ScalarOp::Convert)
+            }
             ("Int", "wrapping_add") => Op::Scalar(ScalarOp::WrappingAdd),
             ("Int", "wrapping_sub") => Op::Scalar(ScalarOp::WrappingSubtract),
             ("Int", "wrapping_mul") => Op::Scalar(ScalarOp::WrappingMultiply),

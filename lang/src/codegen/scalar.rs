@@ -44,6 +44,7 @@ impl Emitter<'_> {
             ScalarOp::Compare(comparison) => return ins.icmp(conditions(comparison).0, left, right),
             ScalarOp::Convert if result.kind == Kind::Double => return ins.fcvt_from_sint(types::F64, left),
             ScalarOp::Convert if result.kind == Kind::Char => return self.character(left),
+            ScalarOp::Convert if operand.kind == Kind::Bool => return ins.uextend(types::I64, left),
             ScalarOp::Convert => return left,
             ScalarOp::SquareRoot | ScalarOp::Absolute | ScalarOp::Floor | ScalarOp::Bits => {
                 unreachable!("the verifier saw a Double here")

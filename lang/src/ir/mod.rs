@@ -170,7 +170,7 @@ pub(crate) enum ScalarOp {
     SquareRoot,
     Absolute,
     Floor,
-    /// Between `Int` and `Double` or `Char`, as the types say.
+    /// Between `Int` and `Double` or `Char`, or from `Bool` to 0 or 1, as the types say.
     Convert,
     /// The bits of a `Double`, as an `Int`.
     Bits,

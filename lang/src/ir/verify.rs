@@ -145,7 +145,7 @@ fn scalar_fits(op: ScalarOp, args: &[Type], ty: Type) -> bool {
             | (Not, 1, Bool, Bool)
             | (Negate | SquareRoot | Absolute | Floor, 1, Double, Double)
             | (Convert, 1, Int, Double | Char)
-            | (Convert, 1, Double | Char, Int)
+            | (Convert, 1, Double | Char | Bool, Int)
             | (Bits, 1, Double, Int)
     )
 }
