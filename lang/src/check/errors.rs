@@ -37,6 +37,7 @@ const LEFT_OUT: &[(&[&str], &str)] = &[
     (&["ListMap", "VectorMap", "ListSet"], "use a LinkedHashMap or a LinkedHashSet, which keep the order of insertion"),
     (&["Queue", "Stack"], "use `mutable.Queue` or `mutable.Stack`, or else a Seq with `:+`, `::` and `tail`"),
     (&["new_builder", "ArrayBuilder"], "add to an ArrayBuffer, and convert it with `to_list`, `to_array` or `to_map`"),
+    (&["with_partial"], "drop a short last group with `filter(_.size == n)`"),
     (&["Sorting", "Arrays"], "use the array's own methods, such as `sorted` and `sort_in_place()`"),
     (&["implicitly", "Numeric"], "pass the function or the Ordering as a parameter"),
     (&["breakable", "Breaks"], "use `while` with a flag, or `find`, `exists` or `take_while`"),
