@@ -2,10 +2,11 @@
 
 use super::{
     Checked, Checker,
-    call::{Overloads, Values},
+    call::Values,
     definition::Instance,
     errors,
     name::{Designator, snake_case},
+    overload::Overloads,
     tree::{Action, Expr},
     types::{Con, Ty},
     written_type::tuple_con,

@@ -1,14 +1,15 @@
-//! Calls: of defs, with overloads, currying and partial application, and of values.
+//! Calls: of defs, with currying and partial application, and of values.
 
 use std::collections::VecDeque;
 
 use super::{
     Checked, Checker,
-    arguments::{Form, Operand},
-    definition::{DefId, DefKind, Instance},
+    arguments::Operand,
+    definition::{DefKind, Instance},
     errors,
-    member::internal,
+    library::internal,
     name::{Designator, is_value},
+    overload::{Candidate, Overloads, may_be_left_out, required_lists},
     scope::TypeName,
     tree::{Action, Expr, VarId},
     types::{Con, Ty},
@@ -21,35 +22,8 @@ use crate::{
     syntax::ast::{self, ExprKind, Name},
 };
 
-/// The defs that a name may mean.
-pub(super) struct Overloads {
-    pub name: Name,
-    pub receiver: Option<Expr>,
-    pub candidates: Vec<Candidate>,
-    pub type_args: Option<Vec<Ty>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Candidate {
-    pub def: DefId,
-    /// What the type parameters of its class, extension or trait are for this receiver.
-    pub owner_args: Vec<Ty>,
-}
-
 /// The lists of arguments that are still to be applied, each with the span of the call up to its end.
 pub(super) type Lists<'a> = VecDeque<(Vec<Operand<'a>>, Span)>;
-
-impl Overloads {
-    pub fn new(name: &Name, receiver: Option<Expr>, candidates: Vec<Candidate>) -> Self {
-        Self { name: name.clone(), receiver, candidates, type_args: None }
-    }
-}
-
-impl Candidate {
-    pub fn plain(def: DefId) -> Self {
-        Self { def, owner_args: Vec::new() }
-    }
-}
 
 impl Checker {
     /// A name, a selection or a `new`, with any number of argument lists.
@@ -264,19 +238,6 @@ impl Checker {
         Ok(lambdas.into_iter().rfold(call, |body, params| self.closure(params, body, span)).after(outside))
     }
 
-    /// Whether naming these defs, with no list after the name, cannot be a call.
-    pub(super) fn needs_arguments(&self, overloads: &Overloads) -> bool {
-        overloads.candidates.iter().all(|candidate| required_lists(&self.defs[candidate.def].ast) > 0)
-    }
-
-    /// Whether naming these defs, with no list after the name, may mean a function of so many parameters.
-    fn may_be_function(&self, overloads: &Overloads, params: usize) -> bool {
-        let mut first_lists =
-            overloads.candidates.iter().map(|candidate| self.defs[candidate.def].ast.param_lists.first());
-        first_lists.clone().all(|list| list.is_some_and(|list| !list.implicit))
-            && (params == 0 || first_lists.any(|list| list.is_some_and(|list| !list.params.is_empty())))
-    }
-
     /// Adds the parameters of a lambda, and returns them as arguments.
     fn stand_ins(&mut self, types: &[Ty], lambdas: &mut Vec<Vec<VarId>>, span: Span) -> Vec<Expr> {
         let params: Vec<VarId> = types.iter().map(|ty| self.new_variable("argument", ty.clone())).collect();
@@ -333,87 +294,10 @@ impl Checker {
             _ => {}
         }
     }
-
-    /// Picks the def that the first list of arguments fits, and prefers one that it fits without conversions.
-    fn choose(
-        &mut self,
-        overloads: &Overloads,
-        first: Option<&mut (Vec<Operand>, Span)>,
-        span: Span,
-    ) -> Checked<Instance> {
-        let written = overloads.type_args.as_deref();
-        let fitting = |checker: &Self, fits: &dyn Fn(&ast::Def) -> bool| -> Vec<&Candidate> {
-            overloads.candidates.iter().filter(|candidate| fits(&checker.defs[candidate.def].ast)).collect()
-        };
-        let Some((operands, span)) = first else {
-            let complete = fitting(self, &|def| required_lists(def) == 0);
-            return match (complete.first(), overloads.candidates.as_slice()) {
-                (Some(&candidate), _) | (None, [candidate]) => self.instantiate(candidate, written, span),
-                (None, _) => Err(self.no_overload_fits(overloads, span)),
-            };
-        };
-
-        let mut candidates = fitting(self, &|def| takes(def, operands));
-        if candidates.is_empty() {
-            candidates = fitting(self, &|def| def.param_lists.is_empty());
-        }
-        if candidates.is_empty() && operands.len() > 1 && operands.iter().all(|it| it.name.is_none() && !it.spread) {
-            candidates = fitting(self, &|def| def.param_lists[0].params.len() == 1 && may_take_tuple(def));
-            if !candidates.is_empty() {
-                *operands = vec![Operand::tuple(std::mem::take(operands), *span)];
-            }
-        }
-        if let ([only], _) | ([], [only, ..]) =
-            (candidates.as_slice(), overloads.candidates.iter().collect::<Vec<_>>().as_slice())
-            && (candidates.len() == 1 || overloads.candidates.len() == 1)
-        {
-            return self.instantiate(only, written, *span);
-        }
-
-        *operands =
-            std::mem::take(operands).into_iter().map(|operand| self.precheck(operand)).collect::<Checked<_>>()?;
-        for allow_conversions in [false, true] {
-            for candidate in &candidates {
-                let Ok(instance) = self.instantiate(candidate, written, *span) else { continue };
-                if self.probe(|checker| checker.accepts(&instance, operands, allow_conversions)) {
-                    return Ok(instance);
-                }
-            }
-        }
-        let types = operands.iter().map(|operand| match &operand.form {
-            Form::Checked(value) => self.resolve(&value.ty).to_string(),
-            _ => "a function".to_owned(),
-        });
-        let given = types.collect::<Vec<_>>().join(", ");
-        Err(self.no_overload_fits(overloads, *span).note("given", format!("({given})")))
-    }
 }
 
 /// The receiver and the arguments of a call so far, and the statements that must come before them.
 pub(super) struct Values {
     pub args: Vec<Expr>,
     pub statements: Vec<Expr>,
-}
-
-/// How many lists a call must write.
-fn required_lists(def: &ast::Def) -> usize {
-    def.param_lists.iter().rposition(|list| !may_be_left_out(list)).map_or(0, |last| last + 1)
-}
-
-/// Scala allows this only for an empty or implicit list. Here it also stands in for overloads such as `rdd.distinct`.
-fn may_be_left_out(list: &ast::ParamList) -> bool {
-    list.params.iter().all(|param| param.default.is_some())
-}
-
-fn takes(def: &ast::Def, operands: &[Operand]) -> bool {
-    def.param_lists.first().is_some_and(|list| super::arguments::assign(def, list, operands, def.name.span).is_ok())
-}
-
-/// Scala turns the arguments into one tuple if that is the only way. For most types it would be a confusing guess.
-fn may_take_tuple(def: &ast::Def) -> bool {
-    match &def.param_lists[0].params[0].ty.kind {
-        ast::TypeKind::Named { path, .. } => !super::written_type::primitive_names().any(|name| *name == *path[0].text),
-        ast::TypeKind::Tuple(_) => true,
-        ast::TypeKind::Function { .. } => false,
-    }
 }

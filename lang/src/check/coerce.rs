@@ -3,9 +3,11 @@
 use super::{
     Checked, Checker,
     arguments::Operand,
-    call::{Candidate, Lists, Overloads},
-    member::{internal, library_name},
+    call::Lists,
+    library::internal,
+    member::library_name,
     name::Designator,
+    overload::{Candidate, Overloads},
     tree::Expr,
     types::{Con, Ty},
 };

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::{
     Checked, Checker, Context,
-    call::Candidate,
     class::ClassId,
     derive::Derived,
     errors,
+    overload::Candidate,
     scope::{Entry, Scope, Term},
     tree::{BodyId, Expr, VarId},
     types::Ty,

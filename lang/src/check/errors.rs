@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{
     Checked, Checker,
-    call::Overloads,
     name::snake_case,
+    overload::Overloads,
     scope::Entry,
     tree::Expr,
     types::{Con, Ty},

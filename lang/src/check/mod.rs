@@ -14,11 +14,13 @@ mod derive;
 mod errors;
 mod expression;
 mod function;
+mod library;
 mod line;
 mod lower;
 mod member;
 mod name;
 mod operator;
+mod overload;
 mod pattern;
 mod scope;
 mod statement;
@@ -32,7 +34,7 @@ use std::collections::HashMap;
 use self::{
     class::{Class, ClassId},
     definition::{Def, DefId},
-    member::PreludeCache,
+    library::PreludeCache,
     scope::Scope,
     tree::{Body, BodyId, Variable},
     types::Ty,

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use super::{
     Checked, Checker,
-    call::{Candidate, Lists, Overloads},
+    call::Lists,
     class::ClassId,
+    overload::{Candidate, Overloads},
     scope::{Entry, Package, Term},
     tree::Expr,
 };

@@ -2,7 +2,7 @@
 
 use super::{
     Checked, Checker, errors,
-    member::internal,
+    library::internal,
     name::{Designator, is_value},
     tree::Expr,
     types::{Con, Ty},

@@ -2,7 +2,7 @@
 
 use super::{
     Checked, Checker, Context,
-    member::internal,
+    library::internal,
     scope::{Entry, Package, Term, TypeName},
     types::{Con, Ty},
 };
