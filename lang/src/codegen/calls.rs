@@ -38,11 +38,9 @@ impl Emitter<'_> {
         let (captures, mut args) = (self.load(closure, 1, entry.environment), self.load(io, 0, params));
         if entry.is_recursive() {
             let (start, words) = (self.new_block(), self.words(&args));
-            self.jump(start, &words);
             args = self.block_parameters(start, params);
-            self.builder.switch_to_block(start);
+            self.open_loop(start, &words);
             self.restart = Some((entry.clone(), start));
-            self.loop_depth += 1;
         }
         self.safepoint();
         let mut frame = Frame::new(entry, 0, [captures.parts(), args.parts()].concat());
@@ -76,7 +74,7 @@ impl Emitter<'_> {
             self.jump(start, &words);
             return Flow::NEVER;
         }
-        let size_limit = match (self.cold, self.loop_depth) {
+        let size_limit = match (self.cold, self.loops.len()) {
             (true, _) => INLINE_COLD,
             (false, 0) => INLINE_ONCE,
             (false, _) => INLINE_IN_LOOP,

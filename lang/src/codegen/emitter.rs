@@ -5,7 +5,7 @@ use std::{collections::HashMap, mem::offset_of, sync::Arc};
 use cranelift_codegen::{
     ir::{
         Block, BlockArg, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, SigRef, StackSlot,
-        StackSlotData, StackSlotKind, UserFuncName, Value, types,
+        StackSlotData, StackSlotKind, UserFuncName, Value, condcodes::{CondCode, IntCC}, types,
     },
     isa::CallConv,
 };
@@ -13,6 +13,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::{
     jit::{self, Sites},
+    loops::OpenLoop,
     value::{Demands, Val},
 };
 use crate::{
@@ -37,7 +38,8 @@ pub(super) struct Emitter<'a> {
     pub span: Option<Span>,
     /// Whether the code that is being emitted is seldom run.
     pub cold: bool,
-    pub loop_depth: usize,
+    /// The loops around the code that is being emitted, from the outermost.
+    pub loops: Vec<OpenLoop>,
     pub inline_depth: usize,
     pub inlined_nodes: usize,
     pub search_sites: usize,
@@ -57,7 +59,7 @@ pub(super) struct Emitter<'a> {
 /// Where failures go. Blocks are made when they are first needed.
 #[derive(Default)]
 struct Handler {
-    /// Takes a site and two details, makes the fault pending, and goes on to `landing`.
+    /// Finds a site and its details in the outgoing words, makes the fault pending, and goes on to `landing`.
     raise: Option<Block>,
     landing: Option<Block>,
 }
@@ -89,7 +91,7 @@ impl Emitter<'_> {
             control,
             span: None,
             cold: false,
-            loop_depth: 0,
+            loops: Vec::new(),
             inline_depth: 0,
             inlined_nodes: 0,
             search_sites: 0,
@@ -163,6 +165,21 @@ impl Emitter<'_> {
         self.builder.ins().jump(block, &args);
     }
 
+    /// Cranelift lays out the second target of a branch first, and judges from the layout what is inside a loop. So
+    /// that must be `then`, which is the body if this is the test of a loop.
+    pub fn branch_to(&mut self, condition: Value, then: Block, otherwise: Block) {
+        let dfg = &self.builder.func.dfg;
+        let fails = match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args, .. }) => self.builder.ins().icmp(cond.complement(), args[0], args[1]),
+            Some(InstructionData::FloatCompare { .. }) => {
+                self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+                return;
+            }
+            _ => self.builder.ins().icmp_imm_s(IntCC::Equal, condition, 0),
+        };
+        self.builder.ins().brif(fails, otherwise, &[], then, &[]);
+    }
+
     /// Emits `detour` out of line, for when `condition` is not zero. It gets the block to come back to, and must
     /// end its own.
     pub fn detour_if(&mut self, condition: Value, detour: impl FnOnce(&mut Self, Block)) {
@@ -189,15 +206,13 @@ impl Emitter<'_> {
             return self.jump(landing, &[]);
         }
         let site = Box::pin(FailureSite { problem, span: self.span });
-        let mut args = vec![self.address_of::<FailureSite>(&site)];
-        args.extend(details);
-        args.resize(3, args[0]);
+        // Through memory, as parameters of one block would tie the registers of every loop to each other.
+        let words = [&[self.address_of::<FailureSite>(&site)], details].concat();
+        self.outgoing(&words, 3);
         self.sites.push(site);
         let raise = self.handler().raise.unwrap_or_else(|| self.new_cold_block());
-        if self.handler().raise.replace(raise).is_none() {
-            (0..3).for_each(|_| _ = self.builder.append_block_param(raise, types::I64));
-        }
-        self.jump(raise, &args);
+        self.handler().raise = Some(raise);
+        self.jump(raise, &[]);
     }
 
     fn handler(&mut self) -> &mut Handler {
@@ -218,10 +233,8 @@ impl Emitter<'_> {
     pub fn enter_handler(&mut self) -> bool {
         if let Some(raise) = self.handler().raise {
             self.enter(raise);
-            let params = self.builder.block_params(raise).to_vec();
-            let io = self.outgoing(&params[1..], 0);
-            let callee = self.routine(routines::raise);
-            self.builder.ins().call_indirect(self.routine_signature, callee, &[self.control, params[0], io]);
+            let (callee, io) = (self.routine(routines::raise), self.outgoing(&[], 3));
+            self.builder.ins().call_indirect(self.routine_signature, callee, &[self.control, io, io]);
             let landing = self.landing();
             self.jump(landing, &[]);
         }

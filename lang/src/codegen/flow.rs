@@ -131,7 +131,10 @@ impl Emitter<'_> {
                 Val::of_words(&words)
             }
             Op::Zero => self.zero(node.ty),
-            Op::Local(local) => frame.locals[local].clone(),
+            Op::Local(local) => {
+ let value = frame.locals[local].clone();
+ self.keep_out_of_loops(&value);
+ value }
             Op::Let(local) => {
                 frame.locals.insert(*local, args.remove(0));
                 Val::unit()
@@ -185,20 +188,18 @@ impl Emitter<'_> {
             self.jump(only, &[]);
         } else {
             let (then, otherwise) = (target(true), target(false));
-            self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+            self.branch_to(condition, then, otherwise);
         }
     }
 
     fn repeat(&mut self, frame: &mut Frame, body: NodeId) -> Flow {
         let header = self.new_block();
-        self.jump(header, &[]);
-        self.builder.switch_to_block(header);
-        self.loop_depth += 1;
+        self.open_loop(header, &[]);
         if self.discard(frame, body).is_some() {
             self.safepoint();
             self.jump(header, &[]);
         }
-        self.loop_depth -= 1;
+        self.loops.pop();
         self.builder.seal_block(header);
         Flow::NEVER
     }
@@ -275,7 +276,7 @@ impl Emitter<'_> {
     pub fn and_then(&mut self, condition: Value, rest: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let no = Val::Word(self.builder.ins().iconst(types::I8, 0));
         let (then, otherwise) = (self.new_block(), self.new_block());
-        self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+        self.branch_to(condition, then, otherwise);
         self.builder.seal_block(otherwise);
         self.enter(then);
         let flow = rest(self);

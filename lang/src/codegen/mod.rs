@@ -7,6 +7,7 @@ mod calls;
 mod emitter;
 mod flow;
 mod jit;
+mod loops;
 mod memory;
 mod scalar;
 mod shortcuts;

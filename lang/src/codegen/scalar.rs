@@ -18,6 +18,9 @@ impl Emitter<'_> {
         if operand.kind == Kind::Double {
             return self.floating(op, left, right);
         }
+        if let (ScalarOp::Add | ScalarOp::Subtract, Some(1..)) = (op, self.constant(right)) {
+            return self.step(op, left, right);
+        }
         let ins = self.builder.ins();
         let (value, overflowed) = match op {
             ScalarOp::Add => ins.sadd_overflow(left, right),
@@ -52,6 +55,17 @@ impl Emitter<'_> {
         };
         self.fail_if(overflowed, Problem::Overflow, &[]);
         value
+    }
+
+    /// Adds or subtracts a positive number. One comparison tells an overflow, which is cheaper than the flag.
+    fn step(&mut self, op: ScalarOp, start: Value, distance: Value) -> Value {
+        let (end, wrong_way) = match op {
+            ScalarOp::Add => (self.builder.ins().iadd(start, distance), IntCC::SignedLessThan),
+            _ => (self.builder.ins().isub(start, distance), IntCC::SignedGreaterThan),
+        };
+        let overflowed = self.builder.ins().icmp(wrong_way, end, start);
+        self.fail_if(overflowed, Problem::Overflow, &[]);
+        end
     }
 
     fn floating(&mut self, op: ScalarOp, left: Value, right: Value) -> Value {

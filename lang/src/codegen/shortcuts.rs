@@ -35,7 +35,7 @@ impl Emitter<'_> {
             {
                 self.has_affix(text, name == "String.ends_with", &literal)
             }
-            ("String.contains", [text, needle]) if self.loop_depth > 0 && self.search_sites < SEARCH_SITES => {
+            ("String.contains", [text, needle]) if !self.loops.is_empty() && self.search_sites < SEARCH_SITES => {
                 self.contains(text, needle, result)
             }
             ("Runtime.split_by_char" | "Runtime.split_by_pattern", [text, separator])
@@ -64,7 +64,7 @@ impl Emitter<'_> {
     /// Goes to `otherwise` if `condition` is zero.
     pub fn require(&mut self, condition: Value, otherwise: Block) {
         let next = self.new_block();
-        self.builder.ins().brif(condition, next, &[], otherwise, &[]);
+        self.branch_to(condition, next, otherwise);
         self.enter(next);
     }
 

@@ -41,25 +41,25 @@ pub enum Problem {
     Unreachable,
 }
 
-/// Context: a [`FailureSite`]. Words: two details. It always fails.
-pub unsafe extern "C" fn raise(control: *const Control, site: usize, io: *mut u64) -> Status {
+/// Words: a [`FailureSite`], and as many details as its problem has. It always fails.
+pub unsafe extern "C" fn raise(control: *const Control, _: usize, io: *mut u64) -> Status {
     // SAFETY: see the module's comment.
     unsafe {
-        let (site, [first, second]) = (&*(site as *const FailureSite), *io.cast::<[i64; 2]>());
+        let (site, detail) = (&*(*io as *const FailureSite), |index: usize| *io.add(index) as i64);
         Machine::reenter(control, |machine| {
             let fault = match site.problem {
                 Problem::Inherited => machine.faults.pop().expect("a failed call leaves a fault"),
                 Problem::Overflow => overflow(),
                 Problem::DivisionByZero => Fault::exception("ArithmeticException", "/ by zero"),
-                Problem::Index => bad_index(first, second),
+                Problem::Index => bad_index(detail(1), detail(2)),
                 Problem::Slice => {
-                    Fault::exception("IndexOutOfBoundsException", format!("{first} until {second} is out of bounds"))
+                    Fault::exception("IndexOutOfBoundsException", format!("{} until {} is out of bounds", detail(1), detail(2)))
                 }
                 Problem::NegativeLength => {
-                    Fault::exception("NegativeArraySizeException", format!("an array cannot have {first} items"))
+                    Fault::exception("NegativeArraySizeException", format!("an array cannot have {} items", detail(1)))
                 }
                 Problem::NotACharacter => {
-                    Fault::exception("IllegalArgumentException", format!("{first} is not the code of a character"))
+                    Fault::exception("IllegalArgumentException", format!("{} is not the code of a character", detail(1)))
                 }
                 Problem::ReadOnly => read_only(),
                 Problem::UnsetReference => unset_reference(),
