@@ -5,7 +5,9 @@ use std::{collections::HashMap, mem::offset_of, sync::Arc};
 use cranelift_codegen::{
     ir::{
         Block, BlockArg, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, SigRef, StackSlot,
-        StackSlotData, StackSlotKind, UserFuncName, Value, condcodes::{CondCode, IntCC}, types,
+        StackSlotData, StackSlotKind, UserFuncName, Value,
+        condcodes::{CondCode, IntCC},
+        types,
     },
     isa::CallConv,
 };
@@ -170,7 +172,9 @@ impl Emitter<'_> {
     pub fn branch_to(&mut self, condition: Value, then: Block, otherwise: Block) {
         let dfg = &self.builder.func.dfg;
         let fails = match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
-            Some(InstructionData::IntCompare { cond, args, .. }) => self.builder.ins().icmp(cond.complement(), args[0], args[1]),
+            Some(InstructionData::IntCompare { cond, args, .. }) => {
+                self.builder.ins().icmp(cond.complement(), args[0], args[1])
+            }
             Some(InstructionData::FloatCompare { .. }) => {
                 self.builder.ins().brif(condition, then, &[], otherwise, &[]);
                 return;

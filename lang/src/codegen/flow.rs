@@ -46,8 +46,13 @@ impl<'f> Frame<'f> {
         Self { entry, site, locals: (0..).zip(locals).collect(), labels: Vec::new() }
     }
 
-    fn node(&self, id: NodeId) -> &'f Node {
+    pub fn node(&self, id: NodeId) -> &'f Node {
         self.entry.function.node(id)
+    }
+
+    /// The value of a node that just names a local.
+    pub fn local(&self, id: NodeId) -> Option<&Val> {
+        if let Op::Local(local) = self.node(id).op { self.locals.get(&local) } else { None }
     }
 }
 
@@ -63,7 +68,7 @@ impl Emitter<'_> {
     }
 
     /// The value of a node, unless control never gets past it.
-    fn value(&mut self, frame: &mut Frame, id: NodeId) -> Option<Val> {
+    pub fn value(&mut self, frame: &mut Frame, id: NodeId) -> Option<Val> {
         let flow = self.flow(frame, id, false);
         self.join(flow, frame.node(id).ty)
     }
@@ -76,6 +81,12 @@ impl Emitter<'_> {
                     self.discard(frame, statement)?;
                 }
                 self.flow(frame, *last, tail)
+            }
+            (Op::If, &[condition, then, otherwise]) if self.is_selection(frame, [condition, then, otherwise]) => {
+                let condition = self.value(frame, condition)?.word();
+                self.assign_if(frame, then, condition, true);
+                self.assign_if(frame, otherwise, condition, false);
+                Flow::Value(Val::unit())
             }
             (Op::If, &[condition, then, otherwise]) => {
                 let mut exits = Vec::new();
@@ -132,9 +143,10 @@ impl Emitter<'_> {
             }
             Op::Zero => self.zero(node.ty),
             Op::Local(local) => {
- let value = frame.locals[local].clone();
- self.keep_out_of_loops(&value);
- value }
+                let value = frame.locals[local].clone();
+                self.keep_out_of_loops(&value);
+                value
+            }
             Op::Let(local) => {
                 frame.locals.insert(*local, args.remove(0));
                 Val::unit()

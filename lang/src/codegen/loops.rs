@@ -33,11 +33,15 @@ impl Emitter<'_> {
     /// Gives a number that is about to be used a first use, a store, ahead of the loops that it was made before.
     pub fn keep_out_of_loops(&mut self, value: &Val) {
         let &Val::Word(word) = value else { return };
-        let Some(outermost) = self.loops.iter_mut().find(|open| (word.as_u32() as usize) < open.first_value) else { return };
+        let Some(outermost) = self.loops.iter_mut().find(|open| (word.as_u32() as usize) < open.first_value) else {
+            return;
+        };
         let func = &mut *self.builder.func;
-        let is_arithmetic = func.dfg.value_def(word).inst().is_some_and(|inst| {
-            !func.dfg.inst_args(inst).is_empty() && !func.dfg.insts[inst].opcode().can_load()
-        });
+        let is_arithmetic = func
+            .dfg
+            .value_def(word)
+            .inst()
+            .is_some_and(|inst| !func.dfg.inst_args(inst).is_empty() && !func.dfg.insts[inst].opcode().can_load());
         if is_arithmetic && outermost.pinned.insert(word) {
             let slot = func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
             FuncCursor::new(func).at_inst(outermost.entrance).ins().stack_store(types::I64, word, slot, 0);

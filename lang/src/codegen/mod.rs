@@ -10,6 +10,7 @@ mod jit;
 mod loops;
 mod memory;
 mod scalar;
+mod select;
 mod shortcuts;
 mod split;
 mod value;

@@ -136,6 +136,11 @@ impl Type {
         }
     }
 
+    /// Whether a value is one plain word, so that an array of them is its own column.
+    pub fn is_scalar(self) -> bool {
+        self.width() == 1 && self.layout.slots.is_empty()
+    }
+
     /// Whether a value may lead to memory that a program can write.
     pub fn may_be_mutable(self) -> bool {
         self.leaves.iter().any(|leaf| matches!(leaf.kind, Kind::Array(_) | Kind::Cell(_) | Kind::Dynamic))

@@ -53,8 +53,8 @@ impl Heap {
                 self.spare_buffers.push(buffer);
             }
         }
-        // Waiting until as much again is allocated as was scanned keeps the total cost linear.
-        self.allowance = (live + stack.len() + self.handles.len() * HANDLE_BYTES).max(MIN_ALLOWANCE) as isize;
+        // Waiting until twice as much is allocated as was scanned keeps the total cost linear.
+        self.allowance = (2 * live + stack.len() + self.handles.len() * HANDLE_BYTES).max(MIN_ALLOWANCE) as isize;
         Ok(())
     }
 

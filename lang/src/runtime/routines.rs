@@ -52,15 +52,17 @@ pub unsafe extern "C" fn raise(control: *const Control, _: usize, io: *mut u64) 
                 Problem::Overflow => overflow(),
                 Problem::DivisionByZero => Fault::exception("ArithmeticException", "/ by zero"),
                 Problem::Index => bad_index(detail(1), detail(2)),
-                Problem::Slice => {
-                    Fault::exception("IndexOutOfBoundsException", format!("{} until {} is out of bounds", detail(1), detail(2)))
-                }
+                Problem::Slice => Fault::exception(
+                    "IndexOutOfBoundsException",
+                    format!("{} until {} is out of bounds", detail(1), detail(2)),
+                ),
                 Problem::NegativeLength => {
                     Fault::exception("NegativeArraySizeException", format!("an array cannot have {} items", detail(1)))
                 }
-                Problem::NotACharacter => {
-                    Fault::exception("IllegalArgumentException", format!("{} is not the code of a character", detail(1)))
-                }
+                Problem::NotACharacter => Fault::exception(
+                    "IllegalArgumentException",
+                    format!("{} is not the code of a character", detail(1)),
+                ),
                 Problem::ReadOnly => read_only(),
                 Problem::UnsetReference => unset_reference(),
                 Problem::OtherType => {

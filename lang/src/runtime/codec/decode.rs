@@ -1,4 +1,4 @@
-//! Reads columns back into values. The bytes of strings stay where they are in the batch.
+//! Reads columns back into values. Strings, and read-only arrays of numbers, stay where they are in the batch.
 
 use std::{collections::VecDeque, ptr, sync::Arc};
 
@@ -107,10 +107,19 @@ impl<'a> Decoder<'a> {
     fn arrays(&mut self, rows: &Rows, offset: usize, item: Type) -> Result<(), Fault> {
         let lengths = self.take::<u32>(rows.count)?;
         let (count, stride) = (total(lengths), item.width());
-        let start = self.heap.allocate(item.layout, count)?;
-        if count > 0 {
-            self.queue.push_back(Rows { ty: item, start, stride, count });
-        }
+        let start = if item.is_scalar() && self.access == Access::ReadOnly {
+            self.borrows = true;
+            self.take::<u64>(count)?.as_ptr()
+        } else {
+            let items = Rows { ty: item, start: self.heap.allocate(item.layout, count)?, stride, count };
+            let start = items.start;
+            if item.is_scalar() {
+                self.columns(&items)?;
+            } else if count > 0 {
+                self.queue.push_back(items);
+            }
+            start
+        };
         let owner = self.access as u64;
         rows.fill(offset, spans(start as u64, lengths, stride * 8).map(|[address, length]| [address, length, owner]));
         Ok(())

@@ -71,7 +71,12 @@ impl Encoder {
                 &Kind::Array(item) => {
                     self.numbers(count, rows.leaves(leaf.offset).map(|[_, length]| length))?;
                     let runs = rows.leaves(leaf.offset).map(|[start, length]| (start as *const u64, length as usize));
-                    self.enqueue(item, runs.filter(|&(_, length)| length > 0).collect());
+                    let runs = runs.filter(|&(_, length)| length > 0).collect();
+                    if item.is_scalar() {
+                        self.columns(&Rows { ty: item, runs }, closures)?;
+                    } else {
+                        self.enqueue(item, runs);
+                    }
                 }
                 Kind::Cell(_) | Kind::Function(..) | Kind::Dynamic => {
                     self.references(count, rows.leaves(leaf.offset), &leaf.kind, closures)?;

@@ -6,10 +6,10 @@
 //! |---|---|
 //! | number, character, boolean | a word each |
 //! | string | a 32-bit length each, then all the bytes |
-//! | array | a 32-bit length each |
+//! | array | a 32-bit length each, then all the items if they are single words |
 //! | cell, closure, dynamic value | a table of tags, then a 32-bit position in it each, or 0 if unset |
 //!
-//! What arrays and references point to is queued, and follows as further columns. So depth costs no stack.
+//! What other arrays and references point to is queued, and follows as further columns. So depth costs no stack.
 
 mod decode;
 mod encode;
