@@ -5,11 +5,13 @@
 
 use std::{arch::asm, mem, ops::Range};
 
-use super::heap::{Chunk, HANDLE_BYTES, Heap, MIN_ALLOWANCE, Memory, Pool};
+use super::heap::{Chunk, Heap, MIN_ALLOWANCE, MIN_NEW_HANDLES, Memory, Pool};
 use crate::{fault::Fault, ir::Slot};
 
 /// More text buffers than this are not kept for reuse.
 const MAX_SPARE_BUFFERS: usize = 8;
+/// Collecting this many chunks takes about as long as the smallest job, which is what a new handle is mostly for.
+const CHUNKS_PER_HANDLE: usize = 64;
 
 impl Heap {
     /// Collects, keeping what `roots` and this thread's stack below `stack_base` lead to.
@@ -54,7 +56,8 @@ impl Heap {
             }
         }
         // Waiting until twice as much is allocated as was scanned keeps the total cost linear.
-        self.allowance = (2 * live + stack.len() + self.handles.len() * HANDLE_BYTES).max(MIN_ALLOWANCE) as isize;
+        self.allowance = (2 * live + stack.len()).max(MIN_ALLOWANCE) as isize;
+        self.handle_limit = 2 * self.handles.len() + MIN_NEW_HANDLES + self.chunks.len() / CHUNKS_PER_HANDLE;
         Ok(())
     }
 

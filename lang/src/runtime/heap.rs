@@ -16,8 +16,8 @@ use crate::{
 pub const MAX_OBJECT_BYTES: usize = 16 << 30;
 /// The least allocation between two collections. It is small, so that a scan keeps reusing memory that is in cache.
 pub(super) const MIN_ALLOWANCE: usize = 256 << 10;
-/// What a handle counts as. It may keep cached partitions alive, so it should be collected soon.
-pub(super) const HANDLE_BYTES: usize = 32 << 10;
+/// The fewest new handles between two collections. A dead one may keep cached partitions, whatever the heap's size.
+pub(super) const MIN_NEW_HANDLES: usize = 8;
 
 const CHUNK_WORDS: usize = 2048;
 /// Larger objects get a chunk of their own.
@@ -34,6 +34,8 @@ pub struct Heap {
     pub(super) handles: Vec<(usize, RddHandle)>,
     /// How many more bytes may be allocated before a collection is due.
     pub(super) allowance: isize,
+    /// How many handles there may be before a collection is due.
+    pub(super) handle_limit: usize,
     pub bytes_layout: &'static Layout,
     pub references_layout: &'static Layout,
     pub string_type: Type,
@@ -90,6 +92,7 @@ impl Heap {
             spare_buffers: Vec::new(),
             handles: Vec::new(),
             allowance: MIN_ALLOWANCE as isize,
+            handle_limit: MIN_NEW_HANDLES,
             bytes_layout: Type::new(Kind::Int).layout,
             references_layout: Type::new(Kind::Handle).layout,
             string_type: Type::new(Kind::String),
@@ -159,7 +162,9 @@ impl Heap {
         // SAFETY: the allocation is new and one word long.
         unsafe { object.write(self.handles.len() as u64) };
         self.handles.push((object as usize, handle));
-        self.charge(HANDLE_BYTES);
+        if self.handles.len() > self.handle_limit {
+            self.charge(self.allowance.unsigned_abs() + 1);
+        }
         Ok(object as usize)
     }
 
