@@ -91,6 +91,14 @@ builtins! {
         machine.faults.pop();
     }
 
+    /// Goes on with the pending fault, and forgets the one that was being handled when it happened.
+    fn Runtime::supersede(machine: &mut Machine) -> Result<Infallible, Fault> {
+        let newer = take_pending(machine);
+        let older = take_pending(machine);
+        // What cannot be caught, such as Ctrl-C, must not turn into something that can.
+        Err(if matches!(older.kind, FaultKind::Exception(_)) { newer } else { older })
+    }
+
     fn Runtime::rethrow(machine: &mut Machine) -> Result<Infallible, Fault> {
         Err(take_pending(machine))
     }

@@ -122,7 +122,8 @@ impl Checker {
     ) -> Checked<()> {
         let (list, types) = (&instance.ast.param_lists[index], &instance.lists[index]);
         let mut given: Vec<Vec<Operand>> = list.params.iter().map(|_| Vec::new()).collect();
-        for (position, operand) in assign(&instance.ast, list, &operands, span)?.into_iter().zip(operands) {
+        let positions = assign(&instance.ast, list, &operands, span)?;
+        for (&position, operand) in positions.iter().zip(operands) {
             given[position].push(operand);
         }
         let mut order: Vec<_> = given.into_iter().enumerate().collect();
@@ -138,6 +139,13 @@ impl Checker {
                 _ => operands.pop().map(|operand| self.check_argument(operand, param, ty)).transpose()?,
             };
             self.solve_bounds(instance, false, span)?;
+        }
+        // Named arguments are evaluated in the order in which they are written.
+        if !positions.is_sorted() {
+            self.evaluate_so_far(values);
+            for position in positions {
+                checked[position] = checked[position].take().map(|arg| self.evaluate_once(arg, &mut values.statements));
+            }
         }
         for ((value, param), ty) in checked.into_iter().zip(&list.params).zip(types) {
             let value = value
@@ -200,7 +208,9 @@ impl Checker {
             });
         }
         let (items, joined) = self.join(items, "the items have different types")?;
-        self.unify(item, &joined);
+        if !self.unify(item, &joined) {
+            return Err(self.mismatch(item, &joined, span));
+        }
         Ok(Expr::op(Op::Record, [Expr::array(items, item.clone(), span)], sequence.clone(), span))
     }
 

@@ -20,7 +20,7 @@ pub(super) type Uses = BTreeMap<VarId, Use>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Use {
-    span: Span,
+    pub span: Span,
     assigns: bool,
 }
 
@@ -41,6 +41,7 @@ impl Checker {
         let mut pending: Vec<(BodyId, Span)> = roots.iter().map(|&root| (root, self.bodies[root].expr.span)).collect();
         let mut positions: HashMap<BodyId, usize> = roots.iter().copied().zip(0..).collect();
         let mut reached: Vec<Reached> = Vec::new();
+        self.new_instances.clear();
         while let Some(&(body, origin)) = pending.get(reached.len()) {
             let declares = self.bodies[body].params.iter().copied().collect();
             let mut summary = Reached { body, origin, uses: Uses::new(), declares, references: Vec::new() };

@@ -21,6 +21,9 @@ use crate::{
     syntax::ast::{self, Name, Passing},
 };
 
+/// For how many lists of types one input may need a def. One that calls itself with larger types needs ever more.
+const MAX_NEW_INSTANCES: usize = 1000;
+
 pub(super) type DefId = usize;
 
 pub(super) struct Def {
@@ -202,6 +205,14 @@ impl Checker {
         let key = (def, type_args);
         if let Some(&known) = self.instances.get(&key) {
             return Ok(known);
+        }
+        let count = self.new_instances.entry(def).or_default();
+        *count += 1;
+        if *count > MAX_NEW_INSTANCES {
+            let name = &self.defs[def].ast.name;
+            return Err(Diagnostic::new(format!("`{}` is needed for more than {MAX_NEW_INSTANCES} types", name.text))
+                .at(name.span, "compiled once for each")
+                .help("a def may not call itself with ever larger types"));
         }
         let body = self.check_body(def, &key.1, false)?.expect("only defs with a body are called");
         self.instances.insert(key, body);

@@ -193,6 +193,13 @@ pub(super) fn type_too_large(span: Span) -> Diagnostic {
     Diagnostic::new(format!("this type is made of more than {} others", Type::MAX_PARTS / 4)).at(span, "too large")
 }
 
+/// Only a method can do this, when a value of its class has left the block that declares both.
+pub(super) fn out_of_its_block(variable: &str, span: Span) -> Diagnostic {
+    Diagnostic::new(format!("`{variable}` is needed outside of the block that declares it"))
+        .at(span, "used by this method")
+        .help("make it a field of the class, or declare it before the block")
+}
+
 pub(super) fn refuse_repeats<'a>(names: impl IntoIterator<Item = &'a Name>) -> Checked<()> {
     let mut seen = HashSet::new();
     match names.into_iter().find(|name| !seen.insert(&name.text)) {

@@ -164,7 +164,9 @@ impl Checker {
             let cleanup = self.closure(Vec::new(), cleanup, span);
             let cleanup = Expr::op(Op::Apply, [self.evaluate_once(cleanup, &mut statements)], Ty::unit(), span);
             let rethrow = self.call_runtime("rethrow", Vec::new(), span)?;
-            let handler = self.coerce(rethrow, &attempt.ty)?.after(vec![cleanup.clone()]);
+            let supersede = self.call_runtime("supersede", Vec::new(), span)?;
+            let cleanup_after_fault = catching(cleanup.clone(), self.coerce(supersede, &Ty::unit())?);
+            let handler = self.coerce(rethrow, &attempt.ty)?.after(vec![cleanup_after_fault]);
             let result = self.evaluate_once(catching(attempt, handler), &mut statements);
             statements.push(cleanup);
             attempt = result.after(statements);

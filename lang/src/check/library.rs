@@ -129,6 +129,7 @@ impl Checker {
         }
         let (name, ty) = (self.defs[def].ast.name.text.clone(), self.result_type(def)?);
         let variable = self.new_variable(&name, ty);
+        self.variables[variable as usize].is_binding = true;
         self.prelude.values.insert(def, variable);
         Ok(variable)
     }

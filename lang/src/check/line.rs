@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
-    Checked, Checker, Context,
+    Checked, Checker, Context, errors,
     scope::{Entry, Scope, Term, TypeName},
     statement::groups,
     tree::{Action, BodyId, Expr, VarId},
@@ -58,10 +58,8 @@ impl Checker {
             self.top_level(group, if is_shown { mode } else { Mode::Script }, &mut input)?;
         }
         self.lower(&input.lines.iter().map(|(body, ..)| *body).collect::<Vec<_>>(), program)?;
-        Ok((
-            input.lines.into_iter().map(|(body, defines, hides)| self.line(body, defines, hides)).collect(),
-            input.echoes,
-        ))
+        let lines = input.lines.into_iter().map(|(body, defines, hides)| self.line(body, defines, hides));
+        Ok((lines.collect::<Checked<_>>()?, input.echoes))
     }
 
     /// The line that computes a binding of the prelude.
@@ -76,13 +74,16 @@ impl Checker {
         };
         let body = self.new_body("line", Vec::new(), Expr::tuple(vec![value], span));
         self.lower(&[body], program)?;
-        Ok(self.line(body, vec![variable], Vec::new()))
+        self.line(body, vec![variable], Vec::new())
     }
 
-    fn line(&self, body: BodyId, defines: Vec<VarId>, mut hides: Vec<VarId>) -> Line {
+    fn line(&self, body: BodyId, defines: Vec<VarId>, mut hides: Vec<VarId>) -> Checked<Line> {
         let (function, uses) = self.bodies[body].lowered.as_ref().expect("it was just lowered");
+        if let Some((&local, used)) = uses.iter().find(|(variable, _)| !self.variable(**variable).is_binding) {
+            return Err(errors::out_of_its_block(&self.variable(local).name, used.span));
+        }
         hides.retain(|&variable| !self.variable(variable).pinned);
-        Line { function: *function, uses: uses.keys().copied().collect(), defines, hides }
+        Ok(Line { function: *function, uses: uses.keys().copied().collect(), defines, hides })
     }
 
     fn top_level(&mut self, group: &[Statement], mode: Mode, input: &mut Input) -> Checked<()> {
@@ -111,6 +112,7 @@ impl Checker {
         if statements.is_empty() && hides.is_empty() {
             return Ok(());
         }
+        defines.iter().for_each(|&variable| self.variables[variable as usize].is_binding = true);
         let bindings = Expr::tuple(defines.iter().map(|&variable| self.read(variable, span)).collect(), span);
         input.lines.push((self.new_body("line", Vec::new(), bindings.after(statements)), defines, hides));
         Ok(())

@@ -1,6 +1,9 @@
 //! Checked code to IR. What a function takes from outside becomes its captures, or its first parameters.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
     Checked, Checker,
@@ -23,6 +26,7 @@ struct Lowering<'a> {
     batch: &'a HashMap<BodyId, (FunctionId, &'a Uses)>,
     origin: Span,
     locals: HashMap<VarId, u32>,
+    in_scope: HashSet<VarId>,
     /// Numbered from 0, so that the same source gives the same code whatever was checked before it.
     labels: HashMap<u32, u32>,
     nodes: Vec<Node>,
@@ -52,8 +56,9 @@ impl Checker {
         let mut captures: Vec<Type> = types.collect::<Checked<_>>()?;
         let params = captures.split_off(if is_closure { summary.uses.len() } else { 0 });
 
-        let locals = inputs.into_iter().zip(0..).collect();
-        let mut lowering = Lowering { checker: self, batch, origin, locals, labels: HashMap::new(), nodes: Vec::new() };
+        let (in_scope, locals) = (inputs.iter().copied().collect(), inputs.into_iter().zip(0..).collect());
+        let mut lowering =
+            Lowering { checker: self, batch, origin, locals, in_scope, labels: HashMap::new(), nodes: Vec::new() };
         lowering.expr(&expr)?;
         Ok(Function { name, captures, params, nodes: lowering.nodes })
     }
@@ -126,6 +131,10 @@ impl Lowering<'_> {
         };
         for arg in &expr.args {
             args.push(self.expr(arg)?);
+            self.in_scope.extend(arg.bound_variable());
+        }
+        for variable in expr.args.iter().filter_map(Expr::bound_variable) {
+            self.in_scope.remove(&variable);
         }
         self.push(op, args, &expr.ty, expr.span.is_users().then_some(expr.span))
     }
@@ -134,6 +143,9 @@ impl Lowering<'_> {
     fn reference(&mut self, body: BodyId, args: &mut Vec<NodeId>) -> Checked<FunctionId> {
         let (id, uses) =
             self.checker.bodies[body].lowered.as_ref().map_or_else(|| self.batch[&body], |(id, uses)| (*id, uses));
+        if let Some((&variable, used)) = uses.iter().find(|(variable, _)| !self.in_scope.contains(variable)) {
+            return Err(errors::out_of_its_block(&self.checker.variable(variable).name, used.span));
+        }
         for variable in uses.keys().copied().collect::<Vec<_>>() {
             let (local, ty) = (numbered(&mut self.locals, variable), self.checker.variable(variable).ty.clone());
             args.push(self.push(Op::Local(local), Vec::new(), &ty, None)?);

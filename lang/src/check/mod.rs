@@ -58,6 +58,8 @@ pub(crate) struct Checker {
     bodies: Vec<Body>,
     /// The body of each `def`, for each list of types that it has been called with.
     instances: HashMap<(DefId, Vec<Ty>), BodyId>,
+    /// How many of those each `def` has gained from the current input.
+    new_instances: HashMap<DefId, usize>,
     /// The IR type of each settled type, and how many parts it has.
     lowered_types: HashMap<Ty, (ir::Type, usize)>,
     prelude: PreludeCache,

@@ -43,6 +43,8 @@ pub(super) struct Variable {
     pub by_name: bool,
     /// Whether a `def` or class mentions it, and so may need it after its name is hidden.
     pub pinned: bool,
+    /// Whether a line defines it, so that later lines can use it.
+    pub is_binding: bool,
 }
 
 /// A lambda, a line, or a `def` for one list of types.
@@ -64,6 +66,10 @@ impl Expr {
 
     pub fn is_op(&self, op: &Op) -> bool {
         matches!(&self.action, Action::Op(own) if own == op)
+    }
+
+    pub fn bound_variable(&self) -> Option<VarId> {
+        if let Action::Bind(variable) = self.action { Some(variable) } else { None }
     }
 
     pub fn breaks_to(&self, label: u32) -> bool {
@@ -150,7 +156,7 @@ impl Expr {
 
 impl Checker {
     pub(super) fn new_variable(&mut self, name: &str, ty: Ty) -> VarId {
-        self.variables.push(Variable { name: name.into(), ty, by_name: false, pinned: false });
+        self.variables.push(Variable { name: name.into(), ty, by_name: false, pinned: false, is_binding: false });
         self.variables.len() as VarId - 1
     }
 

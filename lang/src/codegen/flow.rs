@@ -9,7 +9,7 @@ use super::{
     value::{Site, Val, word_types},
 };
 use crate::{
-    ir::{Kind, Node, NodeId, Op, ScalarOp, Type},
+    ir::{Kind, MemoryOp, Node, NodeId, Op, ScalarOp, Type},
     runtime::{Entry, routines::Problem},
 };
 
@@ -120,6 +120,7 @@ impl Emitter<'_> {
                 }
                 Flow::NEVER
             }),
+            (Op::Memory(MemoryOp::ArrayOf), items) => Flow::Value(self.array_of(frame, items, node.ty.item()?)?),
             _ => {
                 let args = node.args.iter().map(|&arg| self.value(frame, arg)).collect::<Option<_>>()?;
                 self.operation(frame, id, args, tail)
@@ -161,6 +162,17 @@ impl Emitter<'_> {
             Op::Scalar(op) => Val::Word(self.scalar(*op, &args, first_type(), node.ty)),
             _ => unreachable!("the verifier checked the arguments of control flow"),
         })
+    }
+
+    /// Stores each item as soon as it is known. Allocating registers for thousands at once would take quadratic time.
+    fn array_of(&mut self, frame: &mut Frame, items: &[NodeId], item: Type) -> Option<Val> {
+        let length = self.int(items.len() as i64);
+        let array = self.new_array(item, length);
+        for (position, &id) in items.iter().enumerate() {
+            let value = self.value(frame, id)?;
+            self.store(array.parts()[0].word(), position * item.width(), &value);
+        }
+        Some(array)
     }
 
     /// Evaluates a node for its effects alone.

@@ -16,12 +16,6 @@ impl Emitter<'_> {
     pub fn memory(&mut self, op: MemoryOp, args: &[Val], first: Option<Type>, ty: Type, site: Site) -> Val {
         let item_of = |container: Option<Type>| container.and_then(Type::item).expect("the verifier saw a container");
         match (op, args) {
-            (MemoryOp::ArrayOf, items) => {
-                let (words, length) = (self.words_of_all(items), self.int(items.len() as i64));
-                let array = self.new_array(item_of(Some(ty)), length);
-                self.store_words(array.parts()[0].word(), 0, &words);
-                array
-            }
             (MemoryOp::NewArray, [length]) => {
                 let negative = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, length.word(), 0);
                 self.fail_if(negative, Problem::NegativeLength, &[length.word()]);
@@ -132,7 +126,7 @@ impl Emitter<'_> {
         Val::of_words(&[self.advance(words[0], from, item), self.builder.ins().isub(until, from), words[2]])
     }
 
-    fn new_array(&mut self, item: Type, length: Value) -> Val {
+    pub fn new_array(&mut self, item: Type, length: Value) -> Val {
         Val::of_words(&[self.allocate(item.layout, length), length, self.int(1)])
     }
 

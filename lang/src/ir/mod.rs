@@ -1,6 +1,8 @@
 //! Closure IR: typed, monomorphic functions in flat vectors. It has no global variables and no machine code.
 
 mod display;
+#[cfg(test)]
+mod tests;
 mod types;
 mod verify;
 

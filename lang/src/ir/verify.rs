@@ -19,7 +19,7 @@ pub(crate) fn verify<'a>(
     checked.map_err(|node| format!("node {node} of `{}` is ill-formed", function.name))
 }
 
-/// Whether every node is used once at most, by a later one, and none lies too deep.
+/// Whether every node but the last is used exactly once, by a later one, and none lies too deep.
 fn is_tree(nodes: &[Node]) -> bool {
     let mut unused_heights: Vec<Option<usize>> = Vec::new();
     for node in nodes {
@@ -29,7 +29,7 @@ fn is_tree(nodes: &[Node]) -> bool {
             _ => return false,
         }
     }
-    !nodes.is_empty()
+    unused_heights.iter().flatten().count() == 1
 }
 
 struct Verifier<'a> {

@@ -33,7 +33,7 @@ impl Heap {
         let on_stack = stack.clone().step_by(8).map(|address| unsafe { read_stack(address) });
         roots.chain(registers).chain(on_stack).for_each(|word| marker.mark(word));
         marker.trace();
-        let stranded = mem::take(&mut marker.stranded);
+        let stranded = marker.worth_rescuing();
 
         let mut handles = mem::take(&mut self.handles);
         handles.retain(|(address, _)| marker.is_marked(*address));
@@ -104,8 +104,8 @@ struct Marker<'a> {
     latest: Range<usize>,
     /// The chunks and addresses of marked objects that are not yet scanned.
     pending: Vec<(usize, usize)>,
-    /// Strings in the heap that point into input which no root keeps.
-    stranded: Vec<*mut [usize; 2]>,
+    /// Strings in the heap that point into input which no root keeps, each with its chunk and its length.
+    stranded: Vec<(*mut [usize; 2], usize, usize)>,
 }
 
 impl Marker<'_> {
@@ -169,8 +169,24 @@ impl Marker<'_> {
         if !chunk.memory.is_passing_input() {
             self.mark_in(index, address);
         } else if !chunk.is_marked(0) && length <= chunk.addresses.end - address {
-            self.stranded.push(string);
+            self.stranded.push((string, index, length));
         }
+    }
+
+    /// The stranded strings to copy. Where they overlap so much that the copies would outgrow their input, that stays.
+    fn worth_rescuing(&mut self) -> Vec<*mut [usize; 2]> {
+        let (stranded, mut bytes) = (mem::take(&mut self.stranded), vec![0; self.chunks.len()]);
+        for &(_, index, length) in &stranded {
+            bytes[index] += length;
+            if bytes[index] > self.chunks[index].object_bytes {
+                self.chunks[index].marks[0] = 1;
+            }
+        }
+        stranded
+            .into_iter()
+            .filter(|&(_, index, _)| !self.chunks[index].is_marked(0))
+            .map(|(string, ..)| string)
+            .collect()
     }
 }
 
@@ -284,6 +300,17 @@ mod tests {
         }
         assert_eq!(text_of(string), b"text");
         assert!(heap.chunks.len() < 10, "{} chunks are left", heap.chunks.len());
+    }
+
+    #[test]
+    fn a_block_stays_if_copies_of_its_strings_would_be_larger() {
+        let (mut heap, buffer) = (Heap::new(Arc::default()), vec![b'x'; 100_000]);
+        let suffixes =
+            (0..100).map(|start| new_string(&mut heap, buffer.as_ptr() as usize + start, buffer.len() - start));
+        let suffixes: Vec<_> = suffixes.map(|string| string as usize).collect();
+        heap.adopt_text(buffer);
+        collect(&mut heap, &suffixes);
+        assert_eq!(heap.chunks.len(), 2, "the strings and the block");
     }
 
     #[test]

@@ -79,7 +79,9 @@ impl Items {
 impl Machine<'_> {
     /// The items of both, sharing memory with one of them if it has room. Neither may ever be written to.
     pub fn join_sequences(&mut self, front: Items, back: Items) -> Result<Items, Fault> {
-        let length = front.length + back.length;
+        // Items that take no memory can be doubled until their count overflows.
+        let length =
+            (front.length as i64).checked_add(back.length as i64).ok_or_else(super::routines::overflow)? as usize;
         if front.words() == 0 || back.words() == 0 {
             return Ok(Items { length, ..if front.words() == 0 { back } else { front } });
         }

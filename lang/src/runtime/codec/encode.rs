@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, slice};
 
-use super::Closures;
+use super::{Closures, cycle};
 use crate::{
     fault::Fault,
     host::Batch,
@@ -12,22 +12,26 @@ use crate::{
 
 /// This also keeps every length within 32 bits.
 const MAX_BATCH_BYTES: usize = u32::MAX as usize;
-/// How many references may be followed from one value to the next. A value that contains itself ends here.
-const MAX_LEVELS: usize = 5_000_000;
+/// A value that contains itself would grow without end, so one that comes to this many words is searched for that.
+const SUSPICIOUS_WORDS: usize = 1 << 20;
 
 pub fn encode(items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
     let mut encoder = Encoder { out: vec![items.item.fingerprint, items.length as u64], queue: VecDeque::new() };
     let mut next = Some(Rows { ty: items.item, runs: vec![(items.address.cast_const(), items.length)] });
-    for _ in 0..MAX_LEVELS {
-        let Some(rows) = next else { return Ok(encoder.out.into()) };
+    let mut is_finite = false;
+    while let Some(rows) = next {
+        if !is_finite && encoder.out.len() + rows.count() * rows.ty.width() > SUSPICIOUS_WORDS {
+            cycle::refuse(items)?;
+            is_finite = true;
+        }
         encoder.columns(&rows, closures)?;
         next = encoder.queue.pop_front();
     }
-    Err(too_large())
+    Ok(encoder.out.into())
 }
 
 fn too_large() -> Fault {
-    Fault::fatal("a value is too large to ship or store, or contains itself")
+    Fault::fatal("a value is too large to ship or store")
         .help("a closure's captures, and any thousand records of an RDD, may take up to 4 GiB")
 }
 
@@ -38,6 +42,10 @@ struct Rows {
 }
 
 impl Rows {
+    fn count(&self) -> usize {
+        self.runs.iter().map(|(_, count)| count).sum()
+    }
+
     /// The `N` words at `offset` in each value, which must be a leaf of the type.
     #[inline]
     fn leaves<const N: usize>(&self, offset: usize) -> impl Iterator<Item = [u64; N]> {
@@ -56,7 +64,7 @@ struct Encoder {
 
 impl Encoder {
     fn columns(&mut self, rows: &Rows, closures: &mut Closures) -> Result<(), Fault> {
-        let count = rows.runs.iter().map(|(_, count)| count).sum();
+        let count = rows.count();
         for leaf in &rows.ty.leaves {
             match &leaf.kind {
                 Kind::String => {

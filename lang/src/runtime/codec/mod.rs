@@ -11,6 +11,7 @@
 //!
 //! What other arrays and references point to is queued, and follows as further columns. So depth costs no stack.
 
+mod cycle;
 mod decode;
 mod encode;
 
