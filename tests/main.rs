@@ -3,6 +3,7 @@
 mod command_line;
 mod memory;
 mod prompt;
+mod properties;
 mod reading_text;
 mod reference;
 mod scripts;

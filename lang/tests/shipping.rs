@@ -1,71 +1,22 @@
 //! What a closure takes to the workers.
 
-use std::{cell::RefCell, rc::Rc, sync::Arc, thread};
+mod support;
 
-use rddsh_lang::{source::Source, *};
+use std::sync::Arc;
 
-/// Keeps the step of each narrow RDD, and runs nothing.
-#[derive(Clone, Default)]
-struct Recorder(Rc<RefCell<Vec<ShippedClosure>>>);
-
-impl Driver for Recorder {
-    fn define(&mut self, how: Derivation, _: RecordCodec, _: Option<u64>) -> Result<RddHandle, Fault> {
-        if let Derivation::Narrow { step, .. } = how {
-            self.0.borrow_mut().push(step);
-        }
-        Ok(Rc::new(()))
-    }
-
-    fn default_parallelism(&self) -> usize {
-        2
-    }
-
-    fn id(&self, _: &RddHandle) -> u64 {
-        0
-    }
-
-    fn partitioner(&self, _: &RddHandle) -> Option<u64> {
-        None
-    }
-
-    fn set_persisted(&mut self, _: &RddHandle, _: bool) {}
-
-    fn print(&mut self, _: &str) -> Result<(), Fault> {
-        Err(refusal())
-    }
-
-    fn read_script(&mut self, _: &str, _: &str) -> Result<Source, Fault> {
-        Err(refusal())
-    }
-
-    fn partitions(&mut self, _: &RddHandle) -> Result<usize, Fault> {
-        Err(refusal())
-    }
-
-    fn collect(&mut self, _: &RddHandle, _: &[usize]) -> Result<JobOutput, Fault> {
-        Err(refusal())
-    }
-
-    fn save_text(&mut self, _: &RddHandle, _: ShippedClosure, _: &str) -> Result<JobOutput, Fault> {
-        Err(refusal())
-    }
-}
-
-fn refusal() -> Fault {
-    Fault::fatal("defining an RDD should not need this")
-}
+use rddsh_lang::*;
+use support::{Recorder, on_large_stack};
 
 /// The closures that these lines ship, each typed at the prompt.
 fn shipped_by(lines: &'static [&'static str]) -> Vec<ShippedClosure> {
-    let run = move || {
+    on_large_stack(move || {
         let recorder = Recorder::default();
         let mut session = Session::new(Box::new(recorder.clone()), Interrupt::default(), &[], Optimization::On);
         for line in lines {
             session.run("line", line, Mode::Script).unwrap();
         }
         recorder.0.take()
-    };
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(run).unwrap().join().unwrap()
+    })
 }
 
 fn bytes(closure: &ShippedClosure) -> &[u8] {
