@@ -20,6 +20,8 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "core",
+    "tuple",
+    "function",
     "system",
     "option",
     "either",

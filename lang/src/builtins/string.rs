@@ -156,6 +156,11 @@ builtins! {
         text.bytes().map(|byte| byte.cast_signed().into()).collect()
     }
 
+    /// Each number stands for its lowest byte.
+    fn Runtime::decode_utf8(bytes: Array<i64>) -> String {
+        String::from_utf8_lossy(&bytes.map(|byte| byte.to_le_bytes()[0]).collect::<Vec<_>>()).into_owned()
+    }
+
     fn Runtime::concat(machine: &mut Machine, left: &str, right: &str) -> Result<Text, Fault> {
         machine.concatenate([left, right].into_iter())
     }

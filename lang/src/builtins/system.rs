@@ -16,6 +16,10 @@ use crate::{fault::Fault, runtime::Machine};
 const MAX_NAP: Duration = Duration::from_millis(10);
 
 builtins! {
+    fn Runtime::version() -> String {
+        env!("CARGO_PKG_VERSION").to_owned()
+    }
+
     /// Nanoseconds since some fixed moment, for measuring how long something takes.
     /// @example val start = System.nano_time; System.nano_time >= start ==> true
     fn System::nano_time() -> i64 {

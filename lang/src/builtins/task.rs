@@ -43,6 +43,11 @@ builtins! {
         Ok(task.inputs - 1)
     }
 
+    /// As in Spark, it is 0 on the driver.
+    fn Runtime::partition_id(machine: &mut Machine) -> usize {
+        machine.task().map_or(0, |task| task.partition())
+    }
+
     /// The next records of an input, or none at its end.
     fn Runtime::read(machine: &mut Machine, item: Type, input: usize) -> Result<Items, Fault> {
         machine.read_input(input, item)

@@ -7,6 +7,7 @@ use super::{
     errors,
     name::{Designator, snake_case},
     overload::Overloads,
+    shown::is_only_shown,
     tree::{Action, Expr},
     types::{Con, Ty},
     written_type::tuple_con,
@@ -74,6 +75,15 @@ fn function_literal(expr: &ast::Expr) -> Option<&ast::Expr> {
     }
 }
 
+/// The prelude's `num_partitions: Partitioner` stands for two overloads of Spark's, and has the names of both.
+fn answers_to(param: &ast::Param, name: &Name) -> bool {
+    let takes_partitioner = !param.name.span.is_users()
+        && matches!(&param.ty.kind, ast::TypeKind::Named { path, .. } if &*path[0].text == "Partitioner");
+    param.name.text == name.text
+        || *param.name.text == *snake_case(&name.text)
+        || (takes_partitioner && matches!(&*name.text, "partitioner" | "p"))
+}
+
 /// The position of the parameter that each operand is for.
 pub(super) fn assign(def: &ast::Def, list: &ast::ParamList, operands: &[Operand], span: Span) -> Checked<Vec<usize>> {
     let params = &list.params;
@@ -84,9 +94,8 @@ pub(super) fn assign(def: &ast::Def, list: &ast::ParamList, operands: &[Operand]
     for (index, operand) in operands.iter().enumerate() {
         let position = match operand.name {
             Some(name) => {
-                let is_named =
-                    |param: &ast::Param| param.name.text == name.text || *param.name.text == *snake_case(&name.text);
-                params.iter().position(is_named).ok_or_else(|| errors::unknown_parameter(def, list, name))?
+                let position = params.iter().position(|param| answers_to(param, name));
+                position.ok_or_else(|| errors::unknown_parameter(def, list, name))?
             }
             None => repeated.map_or(index, |repeated| index.min(repeated)),
         };
@@ -157,11 +166,17 @@ impl Checker {
     }
 
     fn check_argument(&mut self, operand: Operand, param: &ast::Param, ty: &Ty) -> Checked<Expr> {
-        if param.passing != Passing::ByName {
-            return self.check_operand(operand, ty);
-        }
         let span = operand.span;
-        let body = self.in_lambda(|checker| checker.check_operand(operand, &ty.args()[0]))?;
+        let check = |checker: &mut Self, ty: &Ty| {
+            let is_shown = is_only_shown(param) && checker.head(ty).con().is_none();
+            let value =
+                if is_shown { checker.shown_operand(operand) } else { checker.infer_operand(operand, Some(ty)) };
+            checker.coerce(value?, ty)
+        };
+        if param.passing != Passing::ByName {
+            return check(self, ty);
+        }
+        let body = self.in_lambda(|checker| check(checker, &ty.args()[0]))?;
         Ok(self.closure(Vec::new(), body, span))
     }
 

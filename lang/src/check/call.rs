@@ -140,7 +140,7 @@ impl Checker {
                 self.object_method("Throwable", "create", span)?.expect("the prelude declares it")
             }
             _ => {
-                let mut object = self.lookup(&path[0])?.ok_or_else(|| errors::not_a_value(span))?;
+                let mut object = self.lookup(&path[0])?.ok_or_else(|| self.unknown_name(&path[0]))?;
                 for name in &path[1..] {
                     object = self.select(object, span, name)?;
                 }
@@ -270,10 +270,12 @@ impl Checker {
             DefKind::Intrinsic(op) => Action::Op(op),
             DefKind::Constructor(id) => {
                 let fields = args.split_off(args.len() - self.class(id).ast.fields.len());
-                return Ok(self.construct(ty, fields, span)?.after(args));
+                let record = self.construct(ty, fields, span)?;
+                return Ok(self.meeting_requirements(id, record).after(args));
             }
         };
-        Ok(self.diverging(Expr { action, args, ty, span }))
+        let call = self.diverging(Expr { action, args, ty, span });
+        Ok(if instance.ast.name.span.is_users() { self.reopened(call) } else { call })
     }
 
     /// An expression of type `Nothing` fits anywhere.

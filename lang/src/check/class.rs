@@ -8,10 +8,11 @@ use super::{
     errors,
     name::snake_case,
     scope::{Entry, Scope, Term, TypeName},
-    tree::Expr,
+    tree::{Action, Expr},
     types::{Con, Ty},
 };
 use crate::{
+    diagnostic::Diagnostic,
     ir::{MemoryOp, Op},
     source::Span,
     syntax::ast::{self, ExprKind, FieldKeyword, Name, Passing},
@@ -50,7 +51,18 @@ impl Checker {
             written.chain([copy]).map(|(def, kind)| self.new_def(def, kind, Some(owner.clone()), scope.clone()));
         self.classes[id.index].methods = methods.collect();
         let defs = [vec![self.class(id).constructor], self.class(id).methods.clone()].concat();
-        defs.into_iter().try_for_each(|def| self.check_definition(def))
+        defs.into_iter().try_for_each(|def| self.check_definition(def).and_then(|()| self.refuse_growing_val(def)))
+    }
+
+    /// A `val` in the body of a class is computed at each use, so what was added to it would be lost.
+    fn refuse_growing_val(&mut self, def: DefId) -> Checked<()> {
+        let (ast, ty) = (self.defs[def].ast.clone(), self.result_type(def)?);
+        if ast.is_val && (self.as_trait(&ty, "Growable")?.is_some() || self.head(&ty).is_library("StringBuilder")) {
+            return Err(Diagnostic::new("a `val` in the body of a class cannot hold a mutable collection")
+                .at(ast.name.span, "this is computed anew at each use")
+                .help("make it a parameter of the class, with the collection as its default"));
+        }
+        Ok(())
     }
 
     pub(super) fn new_class(&mut self, ast: Rc<ast::Class>, scope: Scope) -> ClassId {
@@ -160,6 +172,19 @@ impl Checker {
             Expr::op(Op::Record, fields, ty, span)
         })
     }
+
+    /// A new value of a class, once each `require(…)` in the body of the class has passed.
+    pub(super) fn meeting_requirements(&mut self, id: ClassId, mut record: Expr) -> Expr {
+        let mut statements = Vec::new();
+        for def in self.class(id).methods.clone() {
+            if &*self.defs[def].ast.name.text == ast::Def::REQUIREMENT {
+                record = self.evaluate_once(record, &mut statements);
+                let action = Action::Call(def, record.ty.args().to_vec());
+                statements.push(Expr { action, args: vec![record.clone()], ty: Ty::unit(), span: record.span });
+            }
+        }
+        record.after(statements)
+    }
 }
 
 fn is_public(class: &ast::Class, field: &ast::Param) -> bool {
@@ -173,7 +198,7 @@ fn constructor(class: &ast::Class, name: Name, type_params: Vec<ast::TypeParam>,
     };
     let result = named(&class.name, class.type_params.iter().map(|param| named(&param.name, Vec::new())).collect());
     let param_lists = vec![ast::ParamList { implicit: false, params }];
-    ast::Def { name, private: false, type_params, param_lists, result: Some(result), body: None }
+    ast::Def { name, private: false, is_val: false, type_params, param_lists, result: Some(result), body: None }
 }
 
 /// A constructor whose parameters default to the fields of `this`.

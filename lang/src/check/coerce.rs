@@ -27,6 +27,18 @@ impl Checker {
         self.attempt(|checker| checker.convert(value, expected)).ok_or_else(|| self.mismatch(expected, &found, span))
     }
 
+    /// A value such as `val none = None` has nothing in it, so each use may decide anew what it would hold.
+    pub(super) fn reopened(&mut self, value: Expr) -> Expr {
+        let ty = self.head(&value.ty);
+        let is_nothing = |checker: &Self, arg: &Ty| checker.head(arg).is(&Con::Nothing);
+        let Some(con @ Con::Class(..)) = ty.con().filter(|_| ty.args().iter().any(|arg| is_nothing(self, arg))) else {
+            return value;
+        };
+        let args = ty.args().iter().map(|arg| if is_nothing(self, arg) { self.fresh() } else { arg.clone() });
+        let open = Ty::of(con.clone(), args);
+        self.attempt(|checker| checker.convert(value.clone(), &open)).unwrap_or(value)
+    }
+
     /// Whether `coerce` would succeed. If so, the types are unified as it would.
     pub(super) fn converts(&mut self, found: &Ty, expected: &Ty, span: Span) -> bool {
         let sample = Expr::op(Op::Zero, [], found.clone(), span);

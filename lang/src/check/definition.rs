@@ -191,7 +191,7 @@ impl Checker {
         let (ast, generics) = (self.defs[def].ast.clone(), self.signature(def)?.generics.clone());
         errors::refuse_repeats(ast.param_lists.iter().flat_map(|list| &list.params).map(|param| &param.name))?;
         if let Some(body) = self.check_body(def, &generics, true)? {
-            let result = self.bodies[body].expr.ty.clone();
+            let result = self.resolve(&self.bodies[body].expr.ty);
             self.defs[def].result.get_or_insert(result);
             if generics.is_empty() {
                 self.instances.insert((def, generics), body);

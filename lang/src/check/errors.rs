@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Checked, Checker,
+    Checked, Checker, left_out,
     name::snake_case,
     overload::Overloads,
     scope::Entry,
@@ -18,39 +18,6 @@ use crate::{
     source::Span,
     syntax::ast::{self, Name},
 };
-
-/// Names from Scala and Spark that are left out, each with what to do instead.
-const LEFT_OUT: &[(&[&str], &str)] = &[
-    (
-        &["Any", "AnyRef", "AnyVal", "Object"],
-        "give it a type parameter, as in `def f[T](x: T)`, or use a tuple or an Either",
-    ),
-    (&["Float", "to_float"], "use Double"),
-    (&["Byte", "Short", "to_byte", "to_short"], "use Int, which has 64 bits"),
-    (&["BigInt", "BigDecimal"], "use Int, which has 64 bits, or Double"),
-    (&["Null"], "use an Option"),
-    (&["LazyList", "Stream", "to_stream"], "use an Iterator"),
-    (
-        &["SortedMap", "TreeMap", "SortedSet", "TreeSet", "BitSet"],
-        "use a Map or a Set, and `to_seq.sorted` or `to_seq.sort_by(_._1)` where the order matters",
-    ),
-    (&["ListMap", "VectorMap", "ListSet"], "use a LinkedHashMap or a LinkedHashSet, which keep the order of insertion"),
-    (&["Queue", "Stack"], "use `mutable.Queue` or `mutable.Stack`, or else a Seq with `:+`, `::` and `tail`"),
-    (&["new_builder", "ArrayBuilder"], "add to an ArrayBuffer, and convert it with `to_list`, `to_array` or `to_map`"),
-    (&["with_partial"], "drop a short last group with `filter(_.size == n)`"),
-    (&["Sorting", "Arrays"], "use the array's own methods, such as `sorted` and `sort_in_place()`"),
-    (&["implicitly", "Numeric"], "pass the function or the Ordering as a parameter"),
-    (&["breakable", "Breaks"], "use `while` with a flag, or `find`, `exists` or `take_while`"),
-    (&["io", "nio", "Source"], "read files with `sc.text_file`, and write them with `save_as_text_file`"),
-    (
-        &["sql", "to_df", "to_ds", "SparkSession", "DataFrame", "Dataset"],
-        "there are only RDDs: use case classes for rows",
-    ),
-    (&["SparkConf", "SparkContext"], "`sc` is there already; set cores and memory on the command line"),
-    (&["matcher", "match_data"], "use a Regex's `matches`, `find_first_match_in` or `find_all_match_in`"),
-    (&["get_cause", "get_stack_trace"], "an exception has only a class and a message: use `get_message`"),
-    (&["par"], "use an RDD: `sc.parallelize(…)`"),
-];
 
 impl Checker {
     pub(super) fn unknown_name(&self, name: &Name) -> Diagnostic {
@@ -98,6 +65,9 @@ impl Checker {
         let mut problem = Diagnostic::new(format!("{} has no member `{}`", self.resolve(ty), name.text))
             .at(name.span, "unknown member");
         let wanted = snake_case(&name.text);
+        if let Some(instead) = left_out::member(super::member::library_name(ty), &wanted) {
+            return not_supported(problem, name, instead);
+        }
         let offering =
             |head| prelude::index().containers(head).find(|it| it.visible(&wanted, name.span).next().is_some());
         if let Some(container) = offering(super::member::library_name(ty)) {
@@ -221,11 +191,15 @@ pub(super) fn shown_at(problem: Diagnostic, origin: Span) -> Diagnostic {
     }
 }
 
+fn not_supported(problem: Diagnostic, name: &Name, instead: &str) -> Diagnostic {
+    Diagnostic { message: format!("`{}` is not supported", name.text), ..problem }.help(instead)
+}
+
 /// Says what to write instead of a name that is left out, or that is nearly one of the `known`.
 fn suggest<'a>(problem: Diagnostic, name: &Name, known: impl Iterator<Item = &'a str>) -> Diagnostic {
     let wanted = snake_case(&name.text);
-    if let Some((_, instead)) = LEFT_OUT.iter().find(|(names, _)| names.contains(&&*wanted)) {
-        return Diagnostic { message: format!("`{}` is not supported", name.text), ..problem }.help(*instead);
+    if let Some(instead) = left_out::anywhere(&wanted) {
+        return not_supported(problem, name, instead);
     }
     let lower = wanted.to_lowercase();
     let distance = |candidate: &str| strsim::osa_distance(&lower, &snake_case(candidate).to_lowercase());

@@ -24,15 +24,20 @@ impl Checker {
 
     /// A `hint` is the type that the caller will convert the value to. `Unit` means that it is discarded.
     pub(super) fn infer(&mut self, expr: &ast::Expr, hint: Option<&Ty>) -> Checked<Expr> {
+        self.deeper(expr.span, |checker| checker.infer_kind(expr, hint))
+    }
+
+    /// Checks a part of an expression, within the limits on depth and on the size of types.
+    pub(super) fn deeper(&mut self, span: Span, check: impl FnOnce(&mut Self) -> Checked<Expr>) -> Checked<Expr> {
         if self.depth == MAX_DEPTH {
             return Err(Diagnostic::new(format!("definitions depend on each other more than {MAX_DEPTH} levels deep"))
-                .at(expr.span, "while checking this"));
+                .at(span, "while checking this"));
         }
         self.depth += 1;
-        let value = self.infer_kind(expr, hint);
+        let value = check(self);
         self.depth -= 1;
         let value = value?;
-        self.refuse_if_huge(&value.ty, expr.span)?;
+        self.refuse_if_huge(&value.ty, span)?;
         Ok(value)
     }
 
@@ -113,12 +118,10 @@ impl Checker {
         for part in parts {
             pieces.push(match part {
                 Part::Text(text) => Expr::string(text, span),
-                Part::Value(value, format) => {
+                Part::Value(value, None) => self.text_of(value)?,
+                Part::Value(value, Some(format)) => {
                     let (checked, span) = (self.infer(value, None)?, value.span);
-                    match format {
-                        Some(format) => self.call_method(Expr::string(format, span), "format", vec![checked], span)?,
-                        None => self.call_runtime("show", vec![checked], span)?,
-                    }
+                    self.call_method(Expr::string(format, span), "format", vec![checked], span)?
                 }
             });
         }
@@ -150,7 +153,7 @@ impl Checker {
             let mut statements = Vec::new();
             let caught = self.call_runtime("caught", Vec::new(), span)?;
             let caught = self.evaluate_once(caught, &mut statements);
-            let mut arms = self.arms(&caught, cases, hint)?;
+            let mut arms = self.arms(&caught, cases, |checker, body| checker.branch(body, hint))?;
             for arm in &mut arms {
                 arm.tests.push(self.call_runtime("handled", Vec::new(), span)?);
             }

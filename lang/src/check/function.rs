@@ -102,7 +102,7 @@ impl Checker {
                 let body = checker.coerce(body, &wanted.result)?;
                 return Ok(checker.closure(variables, body, span));
             };
-            let mut arms = checker.arms(&subject, cases, Some(&wanted.result))?;
+            let mut arms = checker.arms(&subject, cases, |checker, body| checker.branch(body, Some(&wanted.result)))?;
             let ty = checker.join_arms(&mut arms)?;
             if !checker.unify(&ty, &wanted.result) {
                 return Err(checker.mismatch(&wanted.result, &ty, span));

@@ -9,6 +9,7 @@ use super::{
     overload::{Candidate, Overloads},
     scope::{Entry, Package, Term},
     tree::Expr,
+    types::Con,
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -42,6 +43,10 @@ const INNER_PACKAGES: &[&str] = &[
     "SparkContext",
     "Predef",
     "Implicits",
+    "chaining",
+    "jdk",
+    "CollectionConverters",
+    "JavaConverters",
 ];
 /// Names that Scala programs import, and that have nothing to do here.
 const IDLE_IMPORTS: &[&str] = &["tailrec", "ClassTag", "postfixOps", "Serializable"];
@@ -118,6 +123,7 @@ impl Checker {
                 let value = self.read(id, name.span);
                 Designator::Value(match value.ty.as_function().filter(|_| self.variable(id).by_name) {
                     Some((_, result)) => Expr::op(Op::Apply, [value.clone()], result.clone(), name.span),
+                    None if name.span.is_users() && !value.ty.is(&Con::Cell) => self.reopened(value),
                     None => value.loaded(),
                 })
             }

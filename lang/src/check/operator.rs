@@ -70,7 +70,12 @@ impl Checker {
         {
             return self.update(owner, name, operator, operands, span).map(Designator::Value);
         }
-        let designator = if &*name.text == "contains" { self.searched(owner)? } else { self.designator(owner)? };
+        let designator = match &*snake_case(&name.text) {
+            "contains" => self.searched(owner)?,
+            "mk_string" => self.with_shown_items(owner)?,
+            "to_string" if matches!(owner.kind, ExprKind::Apply(..)) => Designator::Value(self.shown(owner)?),
+            _ => self.designator(owner)?,
+        };
         if name.text.starts_with(char::is_alphabetic) && !name.text.starts_with("unary_") {
             return self.select(designator, owner.span, name);
         }

@@ -45,15 +45,30 @@ impl Checker {
         hint: Option<&Ty>,
         span: Span,
     ) -> Checked<Expr> {
+        self.match_with(subject, cases, span, |checker, body| checker.branch(body, hint))
+    }
+
+    pub(super) fn match_with(
+        &mut self,
+        subject: Expr,
+        cases: &[ast::Case],
+        span: Span,
+        check_body: impl Fn(&mut Self, &ast::Expr) -> Checked<Expr>,
+    ) -> Checked<Expr> {
         let mut statements = Vec::new();
         let subject = self.evaluate_once(subject, &mut statements);
-        let arms = self.arms(&subject, cases, hint)?;
+        let arms = self.arms(&subject, cases, check_body)?;
         let failure = self.call_runtime("no_match", vec![subject], span)?;
         Ok(Expr { span, ..self.first_matching(arms, failure)?.after(statements) })
     }
 
     /// `subject` is repeated.
-    pub(super) fn arms(&mut self, subject: &Expr, cases: &[ast::Case], hint: Option<&Ty>) -> Checked<Vec<Arm>> {
+    pub(super) fn arms(
+        &mut self,
+        subject: &Expr,
+        cases: &[ast::Case],
+        check_body: impl Fn(&mut Self, &ast::Expr) -> Checked<Expr>,
+    ) -> Checked<Vec<Arm>> {
         let arm = |checker: &mut Self, case: &ast::Case| {
             let (mut tests, next) = (Vec::new(), checker.next_serial());
             let mut matching = Matching { statements: &mut tests, on_mismatch: skip_to(next, case.pattern.span) };
@@ -61,7 +76,7 @@ impl Checker {
             if let Some(guard) = &case.guard {
                 matching.require(checker.check(guard, &Con::Bool.into())?);
             }
-            Ok(Arm { tests, body: checker.branch(&case.body, hint)?, next })
+            Ok(Arm { tests, body: check_body(checker, &case.body)?, next })
         };
         cases.iter().map(|case| self.scoped(|checker| arm(checker, case))).collect()
     }

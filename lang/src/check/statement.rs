@@ -13,7 +13,7 @@ use super::{
 use crate::{
     diagnostic::Diagnostic,
     source::Span,
-    syntax::ast::{self, PatternKind, Statement},
+    syntax::ast::{self, ExprKind, PatternKind, Statement},
 };
 
 /// Cuts statements into those that are checked together: defs that follow each other, or else one statement.
@@ -38,7 +38,7 @@ impl Checker {
     pub(super) fn statements(&mut self, group: &[Statement], top_level: bool, out: &mut Vec<Expr>) -> Checked<()> {
         match &group[0] {
             Statement::Expr(expr) => out.push(self.check(expr, &Ty::unit())?),
-            Statement::Val(val) => self.val(val, out)?,
+            Statement::Val(val) => self.val(val, top_level, out)?,
             Statement::Def(_) => self.defs(group, top_level)?,
             Statement::Class(class) => self.declare_class(class)?,
             Statement::Alias(alias) => {
@@ -60,9 +60,14 @@ impl Checker {
         Ok(())
     }
 
-    fn val(&mut self, val: &ast::Val, out: &mut Vec<Expr>) -> Checked<()> {
+    fn val(&mut self, val: &ast::Val, top_level: bool, out: &mut Vec<Expr>) -> Checked<()> {
         let value = match val.annotation.as_ref().map(|ty| self.written_type(ty)).transpose()? {
-            Some(ty) => Expr { ty: ty.clone(), ..self.check(&val.value, &ty)? },
+            Some(ty) => self.scoped(|checker| {
+                if top_level {
+                    checker.allow_recursion(val);
+                }
+                checker.check(&val.value, &ty).map(|value| Expr { ty, ..value })
+            })?,
             None => self.infer(&val.value, None)?,
         };
         if let PatternKind::Bind(name, inner) = &val.pattern.kind
@@ -80,6 +85,19 @@ impl Checker {
             self.name_value(name, self.read(first, name.span).in_cell(), out);
         }
         Ok(())
+    }
+
+    /// Inside `val f: A => B = x => …`, the name means a def that gives the same function.
+    fn allow_recursion(&mut self, val: &ast::Val) {
+        if let PatternKind::Bind(name, _) = &val.pattern.kind
+            && !val.mutable
+            && is_only_a_function(&val.value)
+        {
+            let def = ast::Def::without_parameters(name.clone(), val.annotation.clone(), val.value.clone());
+            let id = self.new_def(Rc::new(def), DefKind::Written, None, Scope::default());
+            self.declare(Entry::Term(name.text.clone(), Term::Defs(vec![id])));
+            self.defs[id].scope = self.context.scope.clone();
+        }
     }
 
     /// Defs that follow each other may call each other, and those of one name are overloads.
@@ -127,6 +145,14 @@ impl Checker {
             }
             self.declare(Entry::Term(name, Term::Defs(overloads)));
         }
+    }
+}
+
+/// Whether evaluating an expression makes a function and does nothing else.
+fn is_only_a_function(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Block(statements) => matches!(&**statements, [Statement::Expr(only)] if is_only_a_function(only)),
+        kind => matches!(kind, ExprKind::Lambda(..) | ExprKind::Cases(_)),
     }
 }
 

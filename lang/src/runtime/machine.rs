@@ -84,6 +84,13 @@ pub struct TaskState<'h> {
     pub(super) streams: HashMap<usize, u64>,
 }
 
+impl TaskState<'_> {
+    /// The index of the partition that the loop ends in.
+    pub fn partition(&self) -> usize {
+        self.steps.last().map_or(0, |step| step.partition)
+    }
+}
+
 impl<'h> Machine<'h> {
     pub fn new(host: Host<'h>, interrupt: Interrupt) -> Self {
         let control = Arc::<Control>::default();

@@ -40,11 +40,30 @@ pub struct Val {
 pub struct Def {
     pub name: Name,
     pub private: bool,
+    /// Whether it was written as a `val`.
+    pub is_val: bool,
     pub type_params: Vec<TypeParam>,
     pub param_lists: Vec<ParamList>,
     pub result: Option<Type>,
     /// Absent only in the prelude, where it means that the compiler supplies the body.
     pub body: Option<Expr>,
+}
+
+impl Def {
+    /// The name of the methods that stand for the `require(…)`s in the body of a class.
+    pub const REQUIREMENT: &str = "$require";
+
+    pub fn without_parameters(name: Name, result: Option<Type>, body: Expr) -> Self {
+        Self {
+            name,
+            private: false,
+            is_val: false,
+            type_params: Vec::new(),
+            param_lists: Vec::new(),
+            result,
+            body: Some(body),
+        }
+    }
 }
 
 /// `T`, or in the prelude `C <: Iterable[T]`. Context bounds such as `T: ClassTag` are dropped.

@@ -14,12 +14,16 @@ use super::terminal::{
 use super::types::{any_type, optional_type, simple_type};
 use super::{Rule, error};
 use crate::diagnostic::Diagnostic;
+use crate::source::Span;
 use crate::syntax::ast::{
-    Alias, Class, Declaration, Def, Expr, ExprKind, FieldKeyword, Param, ParamList, Passing, Pattern, PatternKind,
-    Statement, Type, TypeKind, TypeParam, Val,
+    Alias, Class, Declaration, Def, Expr, FieldKeyword, Param, ParamList, Passing, Pattern, PatternKind, Statement,
+    Type, TypeKind, TypeParam, Val,
 };
 use crate::syntax::token::{Bracket, Keyword, Token};
 use crate::syntax::{build, unsupported};
+
+/// In `val a, b = value` each name gets a copy of the value, and copies of copies would grow without bound.
+const MAX_SHARED_BYTES: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -91,9 +95,9 @@ fn vals(expr: &Rule<Expr>) -> Rule<Vec<Val>> {
         .then(optional_type(any_type()))
         .then(expect(Token::Equals, "`=`").ignore_then(expr.clone()))
         .validate(|(((mutable, mut patterns), annotation), value), _, emitter| {
-            // Each name gets a copy of the value, and copies of copies would grow without bound.
-            if patterns.len() > 1 && !matches!(value.kind, ExprKind::Literal(_)) {
-                let problem = Diagnostic::new("several names can share only a literal").at(value.span, "not a literal");
+            if patterns.len() > 1 && value.span.range().len() > MAX_SHARED_BYTES {
+                let message = format!("several names can share only an expression of at most {MAX_SHARED_BYTES} bytes");
+                let problem = Diagnostic::new(message).at(value.span, "too long");
                 emitter.emit(problem.help("define each on its own, or unpack a tuple with `val (a, b) = …`").into());
                 patterns.truncate(1);
             }
@@ -113,10 +117,8 @@ fn def(expr: &Rule<Expr>, dialect: Dialect) -> Rule<Rc<Def>> {
         .then_ignore(expect(Token::Close(Bracket::Round), "`,` or `)`"))
         .map(|(implicit, params)| ParamList { implicit: implicit.is_some(), params });
 
-    let procedure = bracket_ahead(Bracket::Curly).ignore_then(expr.clone()).map(|body| {
-        let unit = TypeKind::Named { path: vec![build::name("Unit", body.span)], args: Vec::new() };
-        (Some(Type { kind: unit, span: body.span }), Some(body))
-    });
+    let procedure =
+        bracket_ahead(Bracket::Curly).ignore_then(expr.clone()).map(|body| (Some(unit_type(body.span)), Some(body)));
     let body = expect(Token::Equals, "`=` and the method's body").ignore_then(expr.clone());
     let body = match dialect {
         Dialect::User => body.map(Some).boxed(),
@@ -130,9 +132,13 @@ fn def(expr: &Rule<Expr>, dialect: Dialect) -> Rule<Rc<Def>> {
         .then(param_list.boxed().repeated().collect())
         .then(procedure.or(optional_type(any_type()).then(body)).boxed())
         .map(|((((private, name), type_params), param_lists), (result, body))| {
-            Rc::new(Def { name, private, type_params, param_lists, result, body })
+            Rc::new(Def { name, private, is_val: false, type_params, param_lists, result, body })
         })
         .boxed()
+}
+
+fn unit_type(span: Span) -> Type {
+    Type { kind: TypeKind::Named { path: vec![build::name("Unit", span)], args: Vec::new() }, span }
 }
 
 fn param(expr: &Rule<Expr>, keyword: Rule<Option<FieldKeyword>>) -> Rule<Param> {
@@ -176,7 +182,12 @@ fn case_class(expr: &Rule<Expr>) -> Rule<Class> {
         let methods = vals.into_iter().map(|val| val_as_method(val, private));
         methods.filter_map(|method| method.map_err(|problem| emitter.emit(problem.into())).ok()).collect()
     });
-    let member = def(expr, Dialect::User).map(|def| vec![def]).or(vals).labelled(error::MEMBER);
+    let is_requirement = |token: &Token| matches!(token, Token::Name(name) if matches!(&**name, "require" | "assert"));
+    let requirement = starting_with(is_requirement, expr.clone()).map(|check| {
+        let name = build::name(Def::REQUIREMENT, check.span);
+        Rc::new(Def::without_parameters(name, Some(unit_type(check.span)), check))
+    });
+    let member = requirement.or(def(expr, Dialect::User)).map(|def| vec![def]).or(vals).labelled(error::MEMBER);
     let members = enclosed(Bracket::Curly, series(whole_statement(member.boxed())));
     class_heading(expr, Dialect::User)
         .then(committed(bracket_ahead(Bracket::Curly), members))
@@ -234,8 +245,7 @@ fn val_as_method(Val { mutable, pattern, annotation, value }: Val, private: bool
             Err(unsupported("`var` members of a class", span, "make it a field, and change it with `copy`"))
         }
         PatternKind::Bind(name, inner) if inner.kind == PatternKind::Wildcard => {
-            let (type_params, param_lists) = (Vec::new(), Vec::new());
-            Ok(Rc::new(Def { name, private, type_params, param_lists, result: annotation, body: Some(value) }))
+            Ok(Rc::new(Def { private, is_val: true, ..Def::without_parameters(name, annotation, value) }))
         }
         _ => Err(unsupported("patterns in the `val` of a class", span, "define each name with its own `val`")),
     }

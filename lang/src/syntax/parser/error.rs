@@ -125,7 +125,7 @@ impl Mismatch<'_> {
             (Token::Operator(_), STATEMENT) => "to continue a line, end it with the operator".into(),
             (Token::Open(Bracket::Square), EXPRESSION | OPERAND | STATEMENT) => "write a list as `List(1, 2)`".into(),
             (Token::Int(_) | Token::String(_), TYPE) => "square brackets hold types; index with `xs(0)`".into(),
-            (_, MEMBER) => "the body of a case class holds only methods and values".into(),
+            (_, MEMBER) => "the body of a case class holds only methods, values and `require(…)`".into(),
             _ => return None,
         })
     }

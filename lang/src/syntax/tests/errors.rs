@@ -62,7 +62,7 @@ fn bad_grammar() {
         "val xs = [1, 2]",
         "xs[0]",
         "a +: b + c",
-        "val a, b = f()",
+        "val a, b = Array.tabulate(rows, columns)((row, column) => row * columns + column)",
         "val Array(_*, last) = xs",
         "case class A(x: Int) { require(x > 0) }",
     ]);

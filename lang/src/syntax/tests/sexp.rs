@@ -114,7 +114,7 @@ impl Sexp for Declaration {
 
 impl Sexp for Def {
     fn sexp(&self) -> String {
-        let Def { name, private, type_params, param_lists, result, body } = self;
+        let Def { name, private, type_params, param_lists, result, body, .. } = self;
         form!("def", flag(*private, "private"), name, bracketed(type_params), param_lists, after(":", result), body)
     }
 }
