@@ -1,5 +1,8 @@
 //! Tests of the `rddsh` binary from the outside. They form one test program, so that it is linked only once.
 
+// Only a debug build has the gates that these tests hold workers at.
+#[cfg(debug_assertions)]
+mod cluster;
 mod command_line;
 mod memory;
 mod prompt;

@@ -70,7 +70,7 @@ fn check_all(folder: &str, working_folder: &str, flags: &[&str]) {
     assert!(problems.concat().is_empty(), "with {flags:?}:\n{}", problems.concat());
 }
 
-fn scripts_in(folder: &Path, with_subfolders: bool) -> Vec<PathBuf> {
+pub fn scripts_in(folder: &Path, with_subfolders: bool) -> Vec<PathBuf> {
     let mut scripts = Vec::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() && with_subfolders {
@@ -91,7 +91,7 @@ fn run(script: &Path, working_folder: &str, flags: &[&str]) -> Outcome {
 }
 
 /// How an outcome differs from the `.out` or `.err` beside `expected`. It is empty if it does not.
-fn problem_with(outcome: &Outcome, expected: &Path) -> String {
+pub fn problem_with(outcome: &Outcome, expected: &Path) -> String {
     let is_right = match fs::read_to_string(expected.with_extension("err")) {
         Ok(mentions) => outcome.status == Some(1) && mentions.lines().all(|mention| outcome.stderr.contains(mention)),
         Err(_) => {

@@ -38,6 +38,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rddsh"));
         command.args(args).current_dir(&self.0).env("HOME", self.0.path()).env("TERM", "xterm");
         command.env_remove("NO_COLOR").env_remove("RDDSH_HISTORY").env_remove("XDG_STATE_HOME");
+        command.env_remove("RDDSH_SECRET_FILE").env_remove("XDG_CONFIG_HOME").env_remove("RDDSH_LOG");
         command
     }
 
@@ -91,6 +92,10 @@ impl Process {
     pub fn head(&mut self) -> String {
         let output = BufReader::new(self.0.stdout.take().unwrap());
         in_background(|| output.lines().next().unwrap().unwrap())()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.0.id()
     }
 
     pub fn interrupt(&self) {

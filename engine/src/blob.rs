@@ -21,6 +21,10 @@ impl Blob {
         let id = BlobId(SEEDS.each_ref().map(|seed| rapidhash_v3_seeded(bytemuck::cast_slice(&content), seed)));
         Self { id, content }
     }
+
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.content)
+    }
 }
 
 /// A hash of 128 bits, which is too long for two contents to share by chance.
@@ -48,6 +52,10 @@ impl Blobs {
     pub fn add(&mut self, blob: Blob) -> BlobId {
         self.0.insert(blob.id, blob.content);
         blob.id
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.values().map(|content| size_of_val(&**content)).sum()
     }
 
     pub(crate) fn get(&self, id: BlobId) -> Option<&Batch> {

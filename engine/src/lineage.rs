@@ -45,6 +45,10 @@ impl<T: AsRef<Definition>> Lineage<T> {
         self.rdds.get(&id).map(|held| &held.value).ok_or(LineageError::NoSuchRdd(id))
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = RddId> {
+        self.rdds.keys().copied()
+    }
+
     pub fn hold(&mut self, id: RddId) {
         self.rdds.get_mut(&id).expect("only an RDD of the lineage is held").holders += 1;
     }

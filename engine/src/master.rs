@@ -5,14 +5,14 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
-        mpsc::{self as blocking, RecvTimeoutError},
+        mpsc as blocking,
     },
-    time::Duration,
 };
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::{
+    connection::{Connection, Disconnected},
     message::{Offer, Order, Reply, Report, Request, SessionId, WorkerId},
     scheduler::{Event, Scheduler},
 };
@@ -20,14 +20,16 @@ use crate::{
 pub struct Master {
     scheduler: Scheduler,
     inbox: UnboundedReceiver<Arrival>,
-    shells: HashMap<SessionId, blocking::Sender<Reply>>,
+    shells: HashMap<SessionId, Replier>,
     workers: HashMap<WorkerId, UnboundedSender<Order>>,
 }
 
+type Replier = Box<dyn Fn(Reply) + Send>;
+
 enum Arrival {
-    Shell(SessionId, blocking::Sender<Reply>),
+    Shell(SessionId, Replier),
     Worker(WorkerId, Offer, UnboundedSender<Order>),
-    Event(Event),
+    Event(Box<Event>),
     Stop,
 }
 
@@ -46,12 +48,12 @@ impl Master {
             let outbox = self.scheduler.handle(event);
             // A send fails only if the other end has gone, and then it has no use for the message.
             for (worker, order) in outbox.orders {
-                let _ = self.workers[&worker].send(order);
+                let _ = self.workers.get(&worker).map(|orders| orders.send(order));
             }
             for (session, reply) in outbox.replies {
                 let is_last = matches!(reply, Reply::Dismissed(_));
                 if let Some(shell) = self.shells.get(&session) {
-                    let _ = shell.send(reply);
+                    shell(reply);
                 }
                 if is_last {
                     self.shells.remove(&session);
@@ -71,10 +73,12 @@ impl Master {
                 Some(Event::WorkerJoined(id, offer))
             }
             Arrival::Event(event) => {
-                if let Event::ShellLeft(id) = &event {
-                    self.shells.remove(id);
+                match &*event {
+                    Event::ShellLeft(id) => drop(self.shells.remove(id)),
+                    Event::WorkerLost(id, ..) => drop(self.workers.remove(id)),
+                    _ => {}
                 }
-                Some(event)
+                Some(*event)
             }
             Arrival::Stop => None,
         }
@@ -99,18 +103,34 @@ impl Drop for Door {
 impl MasterAddress {
     /// Opens a session. It waits for the master, which must run on another thread.
     pub fn connect(&self) -> Result<Connection, Disconnected> {
-        let session = SessionId(self.next_id());
         let (sender, replies) = blocking::channel();
-        self.send(Arrival::Shell(session, sender));
-        let Ok(Reply::Welcome { cores }) = replies.recv() else { return Err(Disconnected) };
-        Ok(Connection { master: self.clone(), session, replies, cores })
+        let seat = self.open_session(move |reply| _ = sender.send(Ok(reply)));
+        Connection::new(move |request| seat.send(request), replies, None).welcomed()
     }
 
     pub fn join(&self, offer: Offer) -> WorkerLink {
+        self.enrol(offer).1
+    }
+
+    pub(crate) fn open_session(&self, reply: impl Fn(Reply) + Send + 'static) -> Seat {
+        let session = SessionId(self.next_id());
+        self.send(Arrival::Shell(session, Box::new(reply)));
+        Seat { master: self.clone(), session }
+    }
+
+    /// A worker gets a new identity every time that it joins.
+    pub(crate) fn enrol(&self, offer: Offer) -> (WorkerId, WorkerLink) {
         let worker = WorkerId(self.next_id());
         let (sender, orders) = unbounded_channel();
         self.send(Arrival::Worker(worker, offer, sender));
-        WorkerLink { orders, reporter: Reporter { worker, inbox: self.0.inbox.clone() } }
+        let inbox = self.0.inbox.clone();
+        let reporter =
+            Reporter::new(move |report| _ = inbox.send(Arrival::Event(Event::Report(worker, report).into())));
+        (worker, WorkerLink { orders, reporter })
+    }
+
+    pub(crate) fn tell(&self, event: Event) {
+        self.send(Arrival::Event(event.into()));
     }
 
     fn next_id(&self) -> u64 {
@@ -123,41 +143,23 @@ impl MasterAddress {
     }
 }
 
-/// A shell's end of its link to the master. Dropping it frees all that the session holds.
-pub struct Connection {
+/// An open session. Dropping it frees all that the session holds.
+pub(crate) struct Seat {
     master: MasterAddress,
-    session: SessionId,
-    replies: blocking::Receiver<Reply>,
-    cores: usize,
+    pub session: SessionId,
 }
 
-impl Connection {
-    pub(crate) fn cores(&self) -> usize {
-        self.cores
-    }
-
-    pub(crate) fn send(&self, request: Request) {
-        self.master.send(Arrival::Event(Event::Request(self.session, request)));
-    }
-
-    pub(crate) fn receive(&self, patience: Duration) -> Result<Option<Reply>, Disconnected> {
-        match self.replies.recv_timeout(patience) {
-            Ok(reply) => Ok(Some(reply)),
-            Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(RecvTimeoutError::Disconnected) => Err(Disconnected),
-        }
+impl Seat {
+    pub fn send(&self, request: Request) {
+        self.master.tell(Event::Request(self.session, request));
     }
 }
 
-impl Drop for Connection {
+impl Drop for Seat {
     fn drop(&mut self) {
-        self.master.send(Arrival::Event(Event::ShellLeft(self.session)));
+        self.master.tell(Event::ShellLeft(self.session));
     }
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("the connection to the master is closed")]
-pub struct Disconnected;
 
 /// A worker's end of its link to the master. The orders end when the master stops.
 pub struct WorkerLink {
@@ -166,13 +168,14 @@ pub struct WorkerLink {
 }
 
 #[derive(Clone)]
-pub struct Reporter {
-    worker: WorkerId,
-    inbox: UnboundedSender<Arrival>,
-}
+pub struct Reporter(Arc<dyn Fn(Report) + Send + Sync>);
 
 impl Reporter {
+    pub(crate) fn new(send: impl Fn(Report) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(send))
+    }
+
     pub fn send(&self, report: Report) {
-        let _ = self.inbox.send(Arrival::Event(Event::Report(self.worker, report)));
+        self.0(report);
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     blob::{Batch, Blob, BlobId, Blobs, Closure},
     definition::{Definition, RddId},
-    storage::{BlockId, StorageId},
+    storage::{BlockId, Computed, StorageId},
     wire::Opaque,
 };
 
@@ -22,6 +22,9 @@ pub enum Request {
     Cancel(JobId),
     /// The shell has written out this many more bytes of what the job's tasks printed.
     Printed(JobId, usize),
+    /// These blocks were computed under an earlier master, so computing them again is recovery.
+    Recall(Vec<Computed>),
+    ListWorkers,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,9 +54,9 @@ impl Action {
 /// From the master to a shell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reply {
-    Welcome {
-        cores: usize,
-    },
+    /// How many the cluster has. This is the first reply, and comes again whenever a worker joins.
+    Cores(usize),
+    Workers(Vec<WorkerStatus>),
     Job(JobId, JobNews),
     /// The master cannot go on with the session, for this reason, and has freed all that it held.
     Dismissed(String),
@@ -66,17 +69,38 @@ pub enum JobNews {
         total: usize,
     },
     /// The output of the next task, in the order of stages and then of partitions.
-    Output(TaskOutput),
+    Output(TaskOutput, Receipt),
     /// A task failed, and those after it are cancelled. Those before it go on, so a shell that waits for the end hears
     /// last of the fault that a run in order would have met first.
     Failed(Opaque),
+    /// The cluster cannot finish the job, for this reason.
+    Abandoned(String),
+    /// A line for the user about a fault that the job expects to survive.
+    Notice(String),
     Ended,
+}
+
+/// What a shell has to remember of a task, to go on with the job under another master.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub computed: Vec<Computed>,
+    /// Whether the task was for one of the partitions that the job asked for.
+    pub is_result: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub id: WorkerId,
+    pub offer: Offer,
+    pub tasks: usize,
 }
 
 /// What a worker brings when it joins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub host: String,
+    /// Where other workers fetch its blocks.
+    pub address: String,
     pub cores: usize,
 }
 
@@ -87,9 +111,31 @@ pub enum Order {
     Keep(Vec<Blob>),
     Forget(Vec<BlobId>),
     /// Runs an encoded [`Task`](crate::Task). Exactly one [`Report`] answers it, even if it is cancelled.
-    Run(TaskId, Opaque),
+    Run(TaskId, Opaque, Vec<Fetch>),
     Cancel(TaskId),
     Free(StorageId),
+}
+
+/// Inputs of a task that another worker holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fetch {
+    pub holder: WorkerId,
+    pub address: String,
+    pub pieces: Vec<Piece>,
+}
+
+/// A cached partition, or one bucket of a map task's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Piece {
+    pub block: BlockId,
+    pub bucket: Option<usize>,
+}
+
+/// Why a task did not start. No program sees this, so none can catch it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unfetched {
+    pub holder: WorkerId,
+    pub cause: String,
 }
 
 /// From a worker to the master, when a task is over.
@@ -98,8 +144,18 @@ pub struct Report {
     pub task: TaskId,
     /// The blocks that the task published. They are whole, even if the task failed afterwards.
     pub stored: Vec<BlockId>,
+    /// Of the map output among them. Only a worker that can be lost takes it.
+    pub checksum: Option<u64>,
     pub output: TaskOutput,
     pub fault: Option<Opaque>,
+    pub unfetched: Option<Unfetched>,
+}
+
+impl Report {
+    /// Of a task that has done nothing.
+    pub fn new(task: TaskId) -> Self {
+        Self { task, stored: Vec::new(), checksum: None, output: TaskOutput::default(), fault: None, unfetched: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +164,15 @@ pub struct TaskOutput {
     pub batches: Vec<Batch>,
     /// What the task added to accumulators.
     pub updates: Vec<Opaque>,
+    /// The name of the file that this attempt saved.
+    pub saved: Option<String>,
+}
+
+impl TaskOutput {
+    pub fn bytes(&self) -> usize {
+        let batches = self.batches.iter().map(|batch| size_of_val(&**batch));
+        self.printed.len() + batches.chain(self.updates.iter().map(Opaque::bytes)).sum::<usize>()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -116,6 +181,7 @@ pub struct TaskId {
     pub job: JobId,
     /// The place of the task in its job's order.
     pub index: usize,
+    pub attempt: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

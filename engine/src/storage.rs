@@ -1,10 +1,13 @@
-//! Which workers hold one session's cached partitions and shuffle output.
+//! Which workers hold one session's cached partitions and shuffle output, and which of those were lost.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{SessionId, WorkerId};
+use crate::{
+    definition::RddId,
+    message::{SessionId, WorkerId},
+};
 
 /// Names the blocks of one shuffle, or of one RDD from a `persist` to the next `unpersist`.
 ///
@@ -22,16 +25,43 @@ pub struct BlockId {
     pub partition: usize,
 }
 
+/// A block that was once stored, in terms that outlive a master.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Computed {
+    pub rdd: RddId,
+    pub purpose: Purpose,
+    pub partition: usize,
+    pub checksum: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    Cache,
+    /// The input of a shuffled RDD.
+    Shuffle,
+}
+
 pub struct Directory {
     next: StorageId,
     open: BTreeMap<StorageId, Blocks>,
 }
 
-#[derive(Default)]
 struct Blocks {
+    rdd: RddId,
+    purpose: Purpose,
+    partitions: usize,
+    /// Every block that was ever stored, with its checksum.
+    computed: HashMap<usize, Option<u64>>,
     holders: HashMap<usize, WorkerId>,
-    /// Includes workers whose copy of a block is not the one in `holders`.
-    workers: BTreeSet<WorkerId>,
+    /// The inverse of `holders`. It also lists workers whose copies are not in use, because they have to free them.
+    held: BTreeMap<WorkerId, BTreeSet<usize>>,
+}
+
+pub enum Recorded {
+    Wanted(Computed),
+    Unwanted,
+    /// Map output that is not what it was before it was lost, in a shuffle that tasks may have read.
+    Changed(Computed),
 }
 
 impl Directory {
@@ -39,31 +69,67 @@ impl Directory {
         Self { next: StorageId { session, number: 0 }, open: BTreeMap::new() }
     }
 
-    pub fn open(&mut self) -> StorageId {
+    pub fn open(&mut self, rdd: RddId, purpose: Purpose, partitions: usize) -> StorageId {
         self.next.number += 1;
-        self.open.insert(self.next, Blocks::default());
+        let (computed, holders, held) = Default::default();
+        self.open.insert(self.next, Blocks { rdd, purpose, partitions, computed, holders, held });
         self.next
     }
 
     /// Forgets blocks, and returns the workers that have to free them.
-    pub fn close(&mut self, storage: StorageId) -> BTreeSet<WorkerId> {
-        self.open.remove(&storage).unwrap_or_default().workers
+    pub fn close(&mut self, storage: StorageId) -> Vec<WorkerId> {
+        self.open.remove(&storage).map_or_else(Vec::new, |blocks| blocks.held.into_keys().collect())
     }
 
     pub fn all_open(&self) -> Vec<StorageId> {
         self.open.keys().copied().collect()
     }
 
-    /// Notes where a block is, and returns whether it is still wanted.
-    pub fn record(&mut self, block: BlockId, worker: WorkerId) -> bool {
-        let Some(blocks) = self.open.get_mut(&block.storage) else { return false };
-        blocks.holders.insert(block.partition, worker);
-        blocks.workers.insert(worker);
-        true
+    /// Notes where a block is. Of several copies, the first is the one in use.
+    pub fn record(&mut self, block: BlockId, worker: WorkerId, checksum: Option<u64>) -> Recorded {
+        let Some(blocks) = self.open.get_mut(&block.storage) else { return Recorded::Unwanted };
+        let (partition, checksum) = (block.partition, checksum.filter(|_| blocks.purpose == Purpose::Shuffle));
+        let computed = Computed { rdd: blocks.rdd, purpose: blocks.purpose, partition, checksum };
+        let held = blocks.held.entry(worker).or_default();
+        if !blocks.holders.contains_key(&partition) {
+            if blocks.computed.len() == blocks.partitions && blocks.computed.get(&partition) != Some(&checksum) {
+                return Recorded::Changed(computed);
+            }
+            blocks.computed.insert(partition, checksum);
+            blocks.holders.insert(partition, worker);
+            held.insert(partition);
+        }
+        Recorded::Wanted(Computed { checksum: blocks.computed[&partition], ..computed })
+    }
+
+    /// Notes a block that was lost with an earlier master.
+    pub fn recall(&mut self, block: BlockId, checksum: Option<u64>) {
+        self.open.entry(block.storage).and_modify(|blocks| _ = blocks.computed.insert(block.partition, checksum));
+    }
+
+    /// Takes all of a worker's blocks for lost, and returns how many there were.
+    pub fn lose(&mut self, worker: WorkerId) -> usize {
+        let mut count = 0;
+        for blocks in self.open.values_mut() {
+            for partition in blocks.held.get_mut(&worker).map(std::mem::take).unwrap_or_default() {
+                blocks.holders.remove(&partition);
+                count += 1;
+            }
+        }
+        count
     }
 
     pub fn holder(&self, block: BlockId) -> Option<WorkerId> {
         self.open.get(&block.storage)?.holders.get(&block.partition).copied()
+    }
+
+    pub fn was_computed(&self, block: BlockId) -> bool {
+        self.open.get(&block.storage).is_some_and(|blocks| blocks.computed.contains_key(&block.partition))
+    }
+
+    /// The partitions that each worker holds.
+    pub fn holdings(&self, storage: StorageId) -> impl Iterator<Item = (&WorkerId, &BTreeSet<usize>)> {
+        self.open.get(&storage).into_iter().flat_map(|blocks| &blocks.held)
     }
 
     pub fn count(&self, storage: StorageId) -> usize {

@@ -42,6 +42,8 @@ pub struct Segment {
     /// The first feeds the loop, and the sides of its steps follow. Each is its sources, one after another.
     pub inputs: Vec<Vec<Source>>,
     pub sink: Sink,
+    /// Whether it runs only because a block was lost. What it prints or adds to accumulators has been counted before.
+    pub is_recovery: bool,
 }
 
 impl Segment {

@@ -18,11 +18,15 @@ impl Opaque {
     /// # Panics
     /// If `value` refuses to be serialized, as a `PathBuf` may. Send paths as `OsString`s.
     pub fn encode<T: Serialize>(value: &T) -> Self {
-        Self(bincode::serde::encode_to_vec(value, settings()).expect("plain data can always be encoded").into())
+        Self(encode(value).into())
     }
 
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, WireError> {
         decode(&self.0)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.len()
     }
 
     /// The same bytes as whole words, led by their count, so that they can travel as a blob.
@@ -41,7 +45,11 @@ pub fn decode_batch<T: DeserializeOwned>(batch: &[u64]) -> Result<T, WireError> 
     decode(usize::try_from(length).ok().and_then(|length| bytes.get(..length)).ok_or(WireError::WrongLength)?)
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, WireError> {
+pub(crate) fn encode<T: Serialize>(value: &T) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, settings()).expect("plain data can always be encoded")
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, WireError> {
     let (value, used) = bincode::serde::decode_from_slice(bytes, settings())?;
     if used == bytes.len() { Ok(value) } else { Err(WireError::WrongLength) }
 }

@@ -16,7 +16,7 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         let (master, address) = Master::new(MAX_STEPS);
-        let worker = address.join(Offer { host: String::new(), cores: 3 });
+        let worker = address.join(Offer { host: String::new(), address: String::new(), cores: 3 });
         thread::spawn(|| tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(master.run()));
         let mut blobs = Blobs::default();
         let blob = blobs.add(Blob::new([7].into()));
@@ -45,13 +45,13 @@ impl Bench {
     fn run_task(&mut self, rdd: &Handle) -> Task {
         let mut job = self.context.run(rdd, vec![0], Action::Collect, Blobs::default()).unwrap();
         assert!(matches!(self.worker.orders.blocking_recv(), Some(Order::Keep(_))));
-        let Some(Order::Run(id, task)) = self.worker.orders.blocking_recv() else { panic!("no task came") };
+        let Some(Order::Run(id, task, _)) = self.worker.orders.blocking_recv() else { panic!("no task came") };
         let task: Task = task.decode().unwrap();
         let stored = task.segments.iter().filter_map(|segment| match segment.sink {
             Sink::Cache(block) => Some(block),
             _ => None,
         });
-        let report = Report { task: id, stored: stored.collect(), output: TaskOutput::default(), fault: None };
+        let report = Report { stored: stored.collect(), ..Report::new(id) };
         self.worker.reporter.send(report);
         while job.news(Duration::from_secs(60)).unwrap().expect("the job hangs") != JobNews::Ended {}
         task
@@ -118,7 +118,7 @@ fn a_job_that_is_dropped_is_cancelled() {
     let rdd = bench.empty(1);
     drop(bench.context.run(&rdd, vec![0], Action::Collect, Blobs::default()).unwrap());
     let orders = [(); 3].map(|()| bench.worker.orders.blocking_recv().unwrap());
-    assert!(matches!(orders, [Order::Keep(_), Order::Run(run, _), Order::Cancel(cancelled)] if run == cancelled));
+    assert!(matches!(orders, [Order::Keep(_), Order::Run(run, ..), Order::Cancel(cancelled)] if run == cancelled));
 }
 
 #[test]

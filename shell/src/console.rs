@@ -10,7 +10,7 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lang::{Diagnostic, Fault, Sources};
+use lang::{Diagnostic, Fault, Sources, diagnostic::escape_controls};
 
 use crate::driver::Console;
 
@@ -84,6 +84,12 @@ impl Console for Streams {
                 bar.set_pos(finished_tasks as u64);
             });
         }
+    }
+
+    fn notice(&mut self, text: &str) {
+        self.end_line();
+        self.0.borrow_mut().clear_bar();
+        remark(&format!("note: {}", escape_controls(text)));
     }
 
     fn job_ended(&mut self) {

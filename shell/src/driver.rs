@@ -13,7 +13,8 @@ use std::{
 };
 
 use engine::{
-    Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Opaque, RddId, Split,
+    Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Monitor, Opaque, RddId,
+    Split,
 };
 use lang::{
     Code, Derivation, Driver, Fault, Interrupt, JobOutput, RddHandle, RecordCodec, ShippedClosure, source::Source,
@@ -39,6 +40,9 @@ pub trait Console {
     /// Called at every change, and several times a second in between.
     fn progress(&mut self, finished_tasks: usize, total_tasks: usize);
 
+    /// Tells of a fault that the job expects to survive.
+    fn notice(&mut self, text: &str);
+
     fn job_ended(&mut self);
 }
 
@@ -52,6 +56,10 @@ pub struct ClusterDriver {
 impl ClusterDriver {
     pub fn new(connection: Connection, console: Box<dyn Console>, interrupt: Interrupt) -> Self {
         Self { context: Context::new(connection), console, interrupt, packer: Packer::default() }
+    }
+
+    pub fn monitor(&self) -> Monitor {
+        self.context.monitor()
     }
 
     /// An RDD of the splits that `find` gives when it is first used.
@@ -74,22 +82,22 @@ impl ClusterDriver {
         partitions: Vec<usize>,
         action: Action,
         blobs: Blobs,
-    ) -> Result<JobOutput, Fault> {
+    ) -> Result<(JobOutput, Vec<String>), Fault> {
         let outcome = self.follow(rdd, partitions, action, blobs);
         self.console.job_ended();
         outcome
     }
 
-    /// Starts a job and follows it to its end. Returning before then cancels it.
+    /// Starts a job and follows it to its end, which also gives the files that it saved. Returning before then cancels it.
     fn follow(
         &mut self,
         rdd: &RddHandle,
         partitions: Vec<usize>,
         action: Action,
         blobs: Blobs,
-    ) -> Result<JobOutput, Fault> {
+    ) -> Result<(JobOutput, Vec<String>), Fault> {
         let mut job = self.context.run(handle(rdd), partitions, action, blobs).map_err(explain)?;
-        let mut output = JobOutput::default();
+        let (mut output, mut saved) = (JobOutput::default(), Vec::new());
         let mut progress = None;
         let (mut failure, mut failed_at) = (None, None::<Instant>);
         while failed_at.is_none_or(|time| time.elapsed() < FAILURE_GRACE) {
@@ -98,11 +106,12 @@ impl ClusterDriver {
             }
             match job.news(HEARTBEAT).map_err(explain)? {
                 Some(JobNews::Progress { finished, total }) => progress = Some((finished, total)),
-                Some(JobNews::Output(task)) => {
+                Some(JobNews::Output(task, _)) => {
                     if !task.printed.is_empty() {
                         self.console.print(&task.printed)?;
                     }
                     output.batches.extend(task.batches);
+                    saved.extend(task.saved);
                     for update in task.updates {
                         output.updates.push(update.decode().map_err(internal_fault)?);
                     }
@@ -111,6 +120,8 @@ impl ClusterDriver {
                     failure = Some(decode_fault(&fault));
                     failed_at.get_or_insert_with(Instant::now);
                 }
+                Some(JobNews::Abandoned(reason)) => return Err(Fault::fatal(reason)),
+                Some(JobNews::Notice(text)) => self.console.notice(&text),
                 Some(JobNews::Ended) => break,
                 None => {}
             }
@@ -118,7 +129,7 @@ impl ClusterDriver {
                 self.console.progress(finished, total);
             }
         }
-        failure.map_or(Ok(output), Err)
+        failure.map_or(Ok((output, saved)), Err)
     }
 }
 
@@ -194,7 +205,7 @@ impl Driver for ClusterDriver {
     }
 
     fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault> {
-        self.run(rdd, partitions.to_vec(), Action::Collect, Blobs::default())
+        Ok(self.run(rdd, partitions.to_vec(), Action::Collect, Blobs::default())?.0)
     }
 
     fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault> {
@@ -203,8 +214,8 @@ impl Driver for ClusterDriver {
         let folder = OutputFolder::prepare(path, &working_dir()?)?;
         let mut blobs = Blobs::default();
         let action = Action::Save { write: self.packer.pack(&write, &mut blobs), folder: folder.for_tasks() };
-        let output = self.run(rdd, partitions, action, blobs)?;
-        folder.publish()?;
+        let (output, files) = self.run(rdd, partitions, action, blobs)?;
+        folder.publish(&files)?;
         Ok(output)
     }
 }
@@ -246,7 +257,9 @@ fn explain(error: ContextError) -> Fault {
     match error {
         ContextError::Listing(fault) => decode_fault(&fault),
         ContextError::Lineage(error) => Fault::exception("IllegalArgumentException", error.to_string()),
-        ContextError::Dismissed(_) | ContextError::Disconnected(_) => Fault::fatal(error.to_string()),
+        ContextError::TooLarge(_) | ContextError::Dismissed(_) | ContextError::Disconnected(_) => {
+            Fault::fatal(error.to_string())
+        }
     }
 }
 

@@ -12,7 +12,7 @@ pub fn start(cores: usize, memory: Option<u64>) -> io::Result<Connection> {
     }
     let executor = Executor::new(cores, memory)?;
     let (master, address) = Master::new(lang::MAX_STEPS);
-    let link = address.join(Offer { host: "localhost".to_owned(), cores });
+    let link = address.join(Offer { host: "localhost".to_owned(), address: "this process".to_owned(), cores });
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     // Neither loop computes anything, so they share a thread, and an order reaches the worker without a wake-up.
     let serve = async { tokio::join!(master.run(), executor.serve(link)) };

@@ -1,5 +1,6 @@
-//! The `rddsh` binary: a prompt, or one script, over a master and a worker inside this process.
+//! The `rddsh` binary: a prompt, or one script, or the master or a worker of a cluster.
 
+mod cluster;
 mod console;
 mod driver;
 mod local;
@@ -10,7 +11,6 @@ mod shell;
 
 use std::{io, process::ExitCode, thread};
 
-use clap::Parser;
 use lang::Interrupt;
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -28,7 +28,11 @@ use crate::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let options = Options::parse();
+    let options = Options::parse_checked();
+    if let Some(role) = &options.role {
+        let outcome = cluster::serve(role).inspect_err(|error| report_error(error));
+        return outcome.map_or(Status::Failed, |()| Status::Success).into();
+    }
     let status = match Script::chosen_by(&options) {
         Ok(script) => supervise(options, script).unwrap_or_else(|error| {
             report_error(format_args!("cannot start: {error}"));

@@ -2,25 +2,32 @@
 
 use std::{ffi::OsString, num::NonZero, path::Path, thread};
 
-use clap::{Parser, builder::RangedU64ValueParser};
+use clap::{Args, CommandFactory, Parser, Subcommand, builder::RangedU64ValueParser, error::ErrorKind};
 
 const MAX_CORES: u64 = 1024;
+const MAX_LOCAL_WORKERS: usize = 256;
 
 /// An interactive shell for Resilient Distributed Datasets.
 #[derive(Debug, Parser)]
 #[command(
     version,
-    override_usage = "rddsh [--cores N] [--memory SIZE] [-e CODE | SCRIPT.rdd [ARGS]...]",
+    args_conflicts_with_subcommands = true,
+    disable_help_subcommand = true,
+    override_usage = "rddsh [--master ADDRESS] [--cores N] [--memory SIZE] [-e CODE | SCRIPT.rdd [ARGS]...]
+       rddsh master [--listen ADDRESS]
+       rddsh worker --master ADDRESS [--cores N] [--memory SIZE]",
     after_help = "With no script, rddsh shows a prompt, or runs standard input if that is not a terminal."
 )]
 pub struct Options {
-    /// How many tasks run at once [default: one for each CPU]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CORES))]
-    cores: Option<usize>,
+    #[command(subcommand)]
+    pub role: Option<Role>,
 
-    /// How much memory cached partitions may use, such as 512m or 8g
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    pub memory: Option<u64>,
+    /// Run on the cluster at HOST:PORT, or on N new worker processes with 'local-cluster[N]'
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_master)]
+    pub master: Option<MasterChoice>,
+
+    #[command(flatten)]
+    pub resources: Resources,
 
     /// Compile every call as a call, to tell a fault of the optimizer from one of the program
     #[arg(long)]
@@ -35,9 +42,73 @@ pub struct Options {
     script_and_args: Vec<OsString>,
 }
 
-impl Options {
+#[derive(Debug, Subcommand)]
+pub enum Role {
+    /// Run the master of a cluster
+    Master {
+        /// Where shells and workers connect
+        #[arg(long, value_name = "ADDRESS", value_parser = parse_address, default_value = "127.0.0.1:7077")]
+        listen: String,
+    },
+    /// Run tasks for a master
+    Worker {
+        /// The master's HOST:PORT
+        #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+        master: String,
+
+        /// Where other workers fetch blocks [default: any port of the interface that reaches the master]
+        #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+        listen: Option<String>,
+
+        #[command(flatten)]
+        resources: Resources,
+
+        /// Read the secret from standard input, and stop when that closes
+        #[arg(long, hide = true)]
+        attached: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MasterChoice {
+    Address(String),
+    /// With the number of workers.
+    LocalCluster(usize),
+}
+
+/// What one worker may use.
+#[derive(Debug, Args)]
+pub struct Resources {
+    /// How many tasks run at once [default: one for each CPU]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CORES))]
+    cores: Option<usize>,
+
+    /// How much memory cached partitions may use, such as 512m or 8g
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub memory: Option<u64>,
+}
+
+impl Resources {
     pub fn cores(&self) -> usize {
-        self.cores.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get))
+        self.cores_each(1)
+    }
+
+    /// The cores of each of several workers on this machine.
+    pub fn cores_each(&self, workers: usize) -> usize {
+        self.cores.unwrap_or_else(|| (thread::available_parallelism().map_or(1, NonZero::get) / workers).max(1))
+    }
+}
+
+impl Options {
+    /// Exits if the command line is wrong.
+    pub fn parse_checked() -> Self {
+        let options = Self::parse();
+        let Resources { cores, memory } = options.resources;
+        if matches!(options.master, Some(MasterChoice::Address(_))) && (cores.is_some() || memory.is_some()) {
+            let message = "on a cluster, --cores and --memory are options of `rddsh worker`";
+            Self::command().error(ErrorKind::ArgumentConflict, message).exit();
+        }
+        options
     }
 
     pub fn script(&self) -> Option<&Path> {
@@ -46,6 +117,22 @@ impl Options {
 
     pub fn args(&self) -> Vec<String> {
         self.script_and_args.iter().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect()
+    }
+}
+
+fn parse_master(text: &str) -> Result<MasterChoice, String> {
+    let Some(count) = text.strip_prefix("local-cluster") else { return parse_address(text).map(MasterChoice::Address) };
+    let count = count.strip_prefix('[').and_then(|count| count.strip_suffix(']')?.parse().ok());
+    (count.filter(|count| (1..=MAX_LOCAL_WORKERS).contains(count)).map(MasterChoice::LocalCluster))
+        .ok_or_else(|| format!("expected local-cluster[N], with N from 1 to {MAX_LOCAL_WORKERS}"))
+}
+
+fn parse_address(text: &str) -> Result<String, String> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok() => {
+            Ok(text.to_owned())
+        }
+        _ => Err("expected a host and a port, such as 127.0.0.1:7077".to_owned()),
     }
 }
 
@@ -83,9 +170,18 @@ mod tests {
     }
 
     #[test]
+    fn a_master_is_an_address_or_a_local_cluster() {
+        assert_eq!(parse_master("local-cluster[3]"), Ok(MasterChoice::LocalCluster(3)));
+        assert_eq!(parse_master("[::1]:7077"), Ok(MasterChoice::Address("[::1]:7077".to_owned())));
+        for text in ["", "host", ":7077", "host:70000", "spark://host:7077", "local-cluster[0]", "local-cluster[2"] {
+            assert!(parse_master(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
     fn everything_after_the_script_belongs_to_it() {
         let options = Options::parse_from(["rddsh", "--cores", "3", "job.rdd", "--cores", "9", "-e", "--", "--help"]);
-        assert_eq!(options.cores(), 3);
+        assert_eq!(options.resources.cores(), 3);
         assert_eq!(options.script(), Some(Path::new("job.rdd")));
         assert_eq!(options.args(), ["--cores", "9", "-e", "--", "--help"]);
     }

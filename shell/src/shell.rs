@@ -2,19 +2,22 @@
 
 use std::{io, process::ExitCode};
 
+use engine::{Disconnected, Monitor, WorkerStatus};
 use lang::{
     Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Optimization, Session, diagnostic::escape_controls,
 };
 
 use crate::{
+    cluster,
     console::{self, Streams},
     driver::{ClusterDriver, Console},
     local,
-    options::Options,
+    options::{MasterChoice, Options},
 };
 
 pub struct Shell {
     session: Session,
+    monitor: Monitor,
     streams: Streams,
     interrupt: Interrupt,
 }
@@ -46,12 +49,21 @@ impl From<Status> for ExitCode {
 
 impl Shell {
     pub fn start(options: &Options, interrupt: Interrupt) -> io::Result<Self> {
-        let connection = local::start(options.cores(), options.memory)?;
+        let connection = match &options.master {
+            None => local::start(options.resources.cores(), options.resources.memory)?,
+            Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, &options.resources)?,
+            Some(MasterChoice::Address(address)) => cluster::remote(address)?.connect().map_err(io::Error::other)?,
+        };
         let streams = Streams::new();
         let driver = ClusterDriver::new(connection, Box::new(streams.clone()), interrupt.clone());
+        let monitor = driver.monitor();
         let optimization = if options.no_optimize { Optimization::Off } else { Optimization::On };
         let session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
-        Ok(Self { session, streams, interrupt })
+        Ok(Self { session, monitor, streams, interrupt })
+    }
+
+    pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
+        self.monitor.workers()
     }
 
     /// Runs one input, flushes what it printed, and reports its failure if it fails.

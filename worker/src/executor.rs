@@ -2,33 +2,54 @@
 
 use std::{
     collections::HashMap,
-    io,
+    io, mem,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex},
 };
 
-use engine::{Opaque, Order, Report, Reporter, Step, TaskId, WorkerLink};
+use engine::{Fetch, Opaque, Order, Report, Reporter, Step, TaskId, WorkerLink, net::MAX_PAYLOAD_BYTES};
 use lang::{AccumulatorUpdate, Fault, Interrupt, Pipelines, TaskIo};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio::sync::Notify;
 
 use crate::{
     blobs::BlobStore,
-    blocks::BlockStore,
-    internal_fault, lock,
+    blocks::{BlockStore, Fetched},
+    internal_fault, io_fault, lock,
+    peers::Peers,
     task::{Execution, Surroundings},
 };
 
 pub struct Executor {
-    pool: ThreadPool,
-    shared: Arc<Shared>,
+    pool: Arc<ThreadPool>,
+    memory: Option<u64>,
 }
 
+/// All that a worker holds for one master. It starts afresh for the next.
 struct Shared {
+    pool: Arc<ThreadPool>,
     blobs: BlobStore,
-    blocks: BlockStore,
+    blocks: Arc<BlockStore>,
     pipelines: Pipelines,
-    /// For every task that waits for a core or runs.
-    interrupts: Mutex<HashMap<TaskId, Interrupt>>,
+    /// Absent in the shell's own process.
+    peers: Option<Arc<Peers>>,
+    reporter: Reporter,
+    /// For every task that fetches, waits for a core or runs.
+    switches: Mutex<HashMap<TaskId, Arc<Switch>>>,
+}
+
+/// Stops one task.
+#[derive(Default)]
+struct Switch {
+    running: Interrupt,
+    fetching: Notify,
+}
+
+impl Switch {
+    fn cancel(&self) {
+        self.running.raise();
+        self.fetching.notify_one();
+    }
 }
 
 impl Executor {
@@ -40,51 +61,90 @@ impl Executor {
             .thread_name(|number| format!("task-{number}"))
             .build()
             .map_err(io::Error::other)?;
-        let shared = Shared {
-            blobs: BlobStore::default(),
-            blocks: BlockStore::new(memory),
-            pipelines: Pipelines::default(),
-            interrupts: Mutex::default(),
-        };
-        Ok(Self { pool, shared: Arc::new(shared) })
+        Ok(Self { pool: Arc::new(pool), memory })
     }
 
-    /// Serves until the master stops.
-    pub async fn serve(self, WorkerLink { mut orders, reporter }: WorkerLink) {
+    /// Serves a master in this process, as its only worker, until it stops.
+    pub async fn serve(self, link: WorkerLink) {
+        self.obey(link, Arc::new(self.new_store()), None).await;
+    }
+
+    pub(crate) fn cores(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    pub(crate) fn new_store(&self) -> BlockStore {
+        BlockStore::new(self.memory)
+    }
+
+    pub(crate) async fn obey(&self, link: WorkerLink, blocks: Arc<BlockStore>, peers: Option<Arc<Peers>>) {
+        let WorkerLink { mut orders, reporter } = link;
+        let (blobs, pipelines, switches) = Default::default();
+        let shared = Arc::new(Shared { pool: self.pool.clone(), blobs, blocks, pipelines, peers, reporter, switches });
         while let Some(order) = orders.recv().await {
             match order {
-                Order::Keep(blobs) => self.shared.blobs.keep(blobs),
-                Order::Forget(blobs) => self.shared.blobs.forget(&blobs),
-                Order::Run(id, task) => self.spawn(id, task, reporter.clone()),
-                Order::Cancel(id) => lock(&self.shared.interrupts).get(&id).into_iter().for_each(Interrupt::raise),
-                Order::Free(storage) => self.shared.blocks.free(storage),
+                Order::Keep(blobs) => shared.blobs.keep(blobs),
+                Order::Forget(blobs) => shared.blobs.forget(&blobs),
+                Order::Run(id, task, fetches) => shared.clone().start(id, task, fetches),
+                Order::Cancel(id) => lock(&shared.switches).get(&id).into_iter().for_each(|switch| switch.cancel()),
+                Order::Free(storage) => shared.blocks.free(storage),
             }
         }
-        lock(&self.shared.interrupts).values().for_each(Interrupt::raise);
-    }
-
-    fn spawn(&self, id: TaskId, task: Opaque, reporter: Reporter) {
-        let (shared, interrupt) = (self.shared.clone(), Interrupt::default());
-        lock(&shared.interrupts).insert(id, interrupt.clone());
-        // Tasks start in the order that they came in, which is the order that their output is wanted in.
-        self.pool.spawn_fifo(move || {
-            let report = shared.run(id, &task, &interrupt);
-            lock(&shared.interrupts).remove(&id);
-            reporter.send(report);
-        });
+        lock(&shared.switches).values().for_each(|switch| switch.cancel());
     }
 }
 
 impl Shared {
-    fn run(&self, id: TaskId, task: &Opaque, interrupt: &Interrupt) -> Report {
-        let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
-        let surroundings = Surroundings { blobs: &self.blobs, blocks: &self.blocks, interrupt, run_loop };
-        let (mut output, mut stored) = Default::default();
-        let outcome = catch_panic(|| {
-            let task = task.decode().map_err(internal_fault)?;
-            Execution::new(&task, surroundings, &mut output, &mut stored)?.run()
+    /// A task takes a core only when all its input is here, so no core ever waits for the network.
+    fn start(self: Arc<Self>, id: TaskId, task: Opaque, fetches: Vec<Fetch>) {
+        let switch = lock(&self.switches).entry(id).or_default().clone();
+        let Some(peers) = self.peers.clone().filter(|_| !fetches.is_empty()) else {
+            return self.spawn(id, task, Fetched::new(), switch);
+        };
+        tokio::spawn(async move {
+            let outcome = tokio::select! {
+                outcome = peers.fetch_all(fetches) => Some(outcome),
+                () = switch.fetching.notified() => None,
+            };
+            match outcome {
+                Some(Ok(fetched)) => self.spawn(id, task, fetched, switch),
+                Some(Err(unfetched)) => self.finish(Report { unfetched: Some(unfetched), ..Report::new(id) }),
+                None => self.finish(Report { fault: Some(Opaque::encode(&Fault::cancelled())), ..Report::new(id) }),
+            }
         });
-        Report { task: id, stored, output, fault: outcome.err().map(|fault| Opaque::encode(&fault)) }
+    }
+
+    fn spawn(self: Arc<Self>, id: TaskId, task: Opaque, fetched: Fetched, switch: Arc<Switch>) {
+        // Tasks start in the order that they came in, which is the order that their output is wanted in.
+        self.pool.clone().spawn_fifo(move || {
+            let report = self.run(id, &task, &fetched, &switch.running);
+            #[cfg(debug_assertions)]
+            crate::gates::before_report(&task, &report, &switch.running);
+            self.finish(report);
+        });
+    }
+
+    fn finish(&self, report: Report) {
+        lock(&self.switches).remove(&report.task);
+        self.reporter.send(report);
+    }
+
+    fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, interrupt: &Interrupt) -> Report {
+        let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
+        let surroundings = Surroundings { blobs: &self.blobs, blocks: &self.blocks, fetched, interrupt, run_loop };
+        let mut report = Report::new(id);
+        let mut outcome = catch_panic(|| {
+            let task = task.decode().map_err(internal_fault)?;
+            Execution::new(&task, surroundings, &mut report.output, &mut report.stored)?.run()
+        });
+        if let Some(peers) = &self.peers {
+            report.checksum = report.stored.last().and_then(|&block| self.blocks.map_checksum(block));
+            outcome = outcome.map_err(|fault| name_worker(fault, &peers.own_address));
+            if report.output.bytes() > MAX_PAYLOAD_BYTES {
+                outcome = Err(too_large(mem::take(&mut report.output).bytes()));
+            }
+        }
+        Report { fault: outcome.err().map(|fault| Opaque::encode(&fault)), ..report }
     }
 
     fn run_loop(
@@ -97,6 +157,22 @@ impl Shared {
             |step: &Step| Ok(lang::Step { closure: self.blobs.closure(step.closure)?, partition: step.partition });
         self.pipelines.run(&steps.iter().map(load).collect::<Result<Vec<_>, Fault>>()?, io, interrupt)
     }
+}
+
+/// The shell has seen the file, so its user needs to hear that a worker has not.
+fn name_worker(fault: Fault, address: &str) -> Fault {
+    if fault.kind != io_fault("").kind || fault.help.is_some() {
+        return fault;
+    }
+    fault.help(format!(
+        "this was on the worker at {address}; workers must see the same files at the same paths as the shell"
+    ))
+}
+
+fn too_large(bytes: usize) -> Fault {
+    let (size, limit) = (bytes >> 20, MAX_PAYLOAD_BYTES >> 20);
+    Fault::fatal(format!("a task has {size} MiB for the driver, and the limit is {limit} MiB"))
+        .help("use more partitions, or `take`, or save the RDD")
 }
 
 /// A panic that reached rayon would abort the process.

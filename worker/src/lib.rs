@@ -3,6 +3,10 @@
 mod blobs;
 mod blocks;
 mod executor;
+#[cfg(debug_assertions)]
+mod gates;
+mod member;
+mod peers;
 mod pipe;
 pub mod save;
 mod task;
@@ -15,7 +19,7 @@ use std::{
 
 use lang::Fault;
 
-pub use self::executor::Executor;
+pub use self::{executor::Executor, member::serve_cluster};
 
 /// A failure to find, read or write a file, which a program may catch. `cause` names the path.
 pub fn io_fault(cause: impl Display) -> Fault {

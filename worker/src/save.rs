@@ -1,4 +1,5 @@
-//! Saved text, in Spark's layout. Tasks fill a hidden folder beside the destination, and the driver renames it once.
+//! Saved text, in Spark's layout. Every attempt at a task writes a file of its own in a hidden folder beside the
+//! destination. The driver gathers those of the accepted attempts in a subfolder, and renames that once.
 
 use std::{
     ffi::OsString,
@@ -59,10 +60,18 @@ impl OutputFolder {
         Opaque::encode(&self.staging)
     }
 
-    /// Moves the folder into place, once every task has succeeded.
-    pub fn publish(mut self) -> Result<(), Fault> {
-        let Staging { name, folder } = &self.staging;
-        File::create_new(Path::new(folder).join("_SUCCESS")).map_err(|cause| cannot_save(name, cause))?;
+    /// Moves the folder into place, given the name of the file that was accepted for each partition.
+    pub fn publish(mut self, files: &[String]) -> Result<(), Fault> {
+        let (name, attempts) = (&self.staging.name, Path::new(&self.staging.folder));
+        let folder = attempts.join("accepted");
+        fs::create_dir(&folder).map_err(|cause| cannot_save(name, cause))?;
+        for (partition, file) in files.iter().enumerate() {
+            let missing =
+                |cause| cannot_save(name, format_args!("part {partition} is not where a worker put it: {cause}"));
+            let file = attempts.join(Path::new(file).file_name().unwrap_or_default());
+            fs::rename(file, folder.join(format!("part-{partition:05}"))).map_err(missing)?;
+        }
+        File::create_new(folder.join("_SUCCESS")).map_err(|cause| cannot_save(name, cause))?;
         // A rename cannot replace a file or a folder with content, so a race after this check destroys no data.
         refuse_existing(name, &self.destination)?;
         fs::rename(folder, &self.destination).map_err(|cause| cannot_save(name, cause))?;
@@ -91,23 +100,27 @@ impl Drop for OutputFolder {
 /// The file that one task writes.
 pub(crate) struct PartFile {
     name: String,
+    file_name: String,
     file: BufWriter<File>,
 }
 
 impl PartFile {
     pub fn create(folder: &Opaque, partition: usize) -> Result<Self, Fault> {
         let Staging { name, folder } = folder.decode().map_err(internal_fault)?;
-        let file = File::create_new(Path::new(&folder).join(format!("part-{partition:05}")));
+        let file_name = format!("attempt-{partition}-{:016x}", RandomState::new().hash_one(partition));
+        let file = File::create_new(Path::new(&folder).join(&file_name));
         let file = file.map_err(|cause| cannot_save(&name, cause))?;
-        Ok(Self { name, file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, file) })
+        Ok(Self { name, file_name, file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, file) })
     }
 
     pub fn write(&mut self, text: &str) -> Result<(), Fault> {
         self.file.write_all(text.as_bytes()).map_err(|cause| cannot_save(&self.name, cause))
     }
 
-    pub fn close(mut self) -> Result<(), Fault> {
-        self.file.flush().map_err(|cause| cannot_save(&self.name, cause))
+    /// Returns the name of the file.
+    pub fn close(mut self) -> Result<String, Fault> {
+        self.file.flush().map_err(|cause| cannot_save(&self.name, cause))?;
+        Ok(self.file_name)
     }
 }
 
@@ -135,21 +148,21 @@ mod tests {
         names
     }
 
-    fn write_part(output: &OutputFolder, partition: usize, text: &str) {
+    fn write_part(output: &OutputFolder, partition: usize, text: &str) -> String {
         let mut part = PartFile::create(&output.for_tasks(), partition).unwrap();
         part.write(text).unwrap();
-        part.close().unwrap();
+        part.close().unwrap()
     }
 
     #[test]
     fn the_folder_appears_whole_under_new_parents() {
         let root = tempfile::tempdir().unwrap();
         let output = OutputFolder::prepare("a/b/out/", root.path()).unwrap();
-        write_part(&output, 0, "one\n");
-        write_part(&output, 1, "");
+        let files = [write_part(&output, 0, "one\n"), write_part(&output, 1, "")];
+        write_part(&output, 0, "an attempt that lost\n");
         let out = root.path().join("a/b/out");
         assert!(!out.exists());
-        output.publish().unwrap();
+        output.publish(&files).unwrap();
         assert_eq!(names(&root.path().join("a/b")), ["out"]);
         assert_eq!(names(&out), ["_SUCCESS", "part-00000", "part-00001"]);
         assert_eq!(fs::read_to_string(out.join("part-00000")).unwrap(), "one\n");
@@ -170,9 +183,9 @@ mod tests {
     fn of_two_saves_to_one_path_the_first_to_finish_wins() {
         let root = tempfile::tempdir().unwrap();
         let [first, second] = [(); 2].map(|()| OutputFolder::prepare("out", root.path()).unwrap());
-        write_part(&second, 0, "second\n");
-        first.publish().unwrap();
-        assert_eq!(second.publish().unwrap_err().message, "cannot save to out: it already exists");
+        let files = [write_part(&second, 0, "second\n")];
+        first.publish(&[]).unwrap();
+        assert_eq!(second.publish(&files).unwrap_err().message, "cannot save to out: it already exists");
         assert_eq!([names(root.path()), names(&root.path().join("out"))], [["out"], ["_SUCCESS"]]);
     }
 

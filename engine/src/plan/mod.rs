@@ -3,6 +3,7 @@
 //! Both walks take RDDs in order of falling number. Every child then comes before its parents, so an RDD is visited
 //! once however many paths lead to it, and no stack is needed.
 
+mod fetches;
 mod stages;
 mod tasks;
 
@@ -15,7 +16,7 @@ use crate::{
     lineage::{Lineage, LineageError},
     message::{SessionId, WorkerId},
     rdd::{Partition, Rdd},
-    storage::{BlockId, Directory, StorageId},
+    storage::{BlockId, Computed, Directory, Purpose, StorageId},
 };
 
 /// All that planning looks at: the RDDs of a session, and what is already computed of them.
@@ -52,14 +53,27 @@ impl Catalog {
         let parents = parents.collect::<Result<Vec<_>, _>>()?;
         let counts: Vec<usize> = parents.iter().map(|parent| parent.rdd.partitions()).collect();
         let is_shuffled = matches!(definition.derivation, Derivation::Shuffled { .. });
+        let id = definition.id;
         let node = Node {
             depth: parents.iter().map(|parent| parent.depth).max().unwrap_or(0) + usize::from(is_shuffled),
             rdd: Rdd::new(definition, &counts)?,
             cache: None,
-            shuffle: is_shuffled.then(|| self.directory.open()),
+            shuffle: is_shuffled.then(|| self.directory.open(id, Purpose::Shuffle, counts[0])),
             released: false,
         };
         self.lineage.insert(node, blobs)
+    }
+
+    pub fn recall(&mut self, Computed { rdd, purpose, partition, checksum }: Computed) -> Result<(), LineageError> {
+        let node = self.lineage.get(rdd)?;
+        let storage = match purpose {
+            Purpose::Cache => node.cache,
+            Purpose::Shuffle => node.shuffle,
+        };
+        if let Some(storage) = storage {
+            self.directory.recall(BlockId { storage, partition }, checksum);
+        }
+        Ok(())
     }
 
     /// The name that a partition is cached under, if its RDD is persisted.

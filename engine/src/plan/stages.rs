@@ -16,6 +16,18 @@ pub struct Stage {
     pub rdd: RddId,
     pub partitions: Vec<usize>,
     pub goal: Goal,
+    /// A stage reads only from stages of lower rank.
+    pub rank: usize,
+}
+
+impl Stage {
+    /// The block that the task for a partition writes, if this is a map stage.
+    pub fn map_output(&self, partition: usize) -> Option<BlockId> {
+        match self.goal {
+            Goal::Shuffle { storage, .. } => Some(BlockId { storage, partition }),
+            Goal::Action(_) => None,
+        }
+    }
 }
 
 pub enum Goal {
@@ -27,8 +39,19 @@ impl Catalog {
     /// The stages that a job needs, each after those that it reads from. Stages that do not depend on each other are
     /// neighbours where possible, so that one fills the cores while the other ends.
     pub fn plan_stages(&self, job: &JobRequest) -> Vec<Stage> {
+        let mut stages = self.map_stages(job.partitions.iter().map(|&index| (job.rdd, index)));
+        let goal = Goal::Action(job.action.clone());
+        stages.push(Stage { rdd: job.rdd, partitions: job.partitions.clone(), goal, rank: usize::MAX });
+        stages
+    }
+
+    /// The stages that write whatever map output is missing to compute these partitions of these RDDs.
+    pub fn map_stages(&self, partitions: impl Iterator<Item = (RddId, usize)>) -> Vec<Stage> {
         let mut stages = Vec::new();
-        let mut needed = BTreeMap::from([(job.rdd, BTreeSet::from_iter(job.partitions.iter().copied()))]);
+        let mut needed = BTreeMap::<RddId, BTreeSet<usize>>::new();
+        for (rdd, index) in partitions {
+            needed.entry(rdd).or_default().insert(index);
+        }
         while let Some((rdd, indices)) = needed.pop_last() {
             for index in indices.into_iter().filter(|&index| self.cached(Partition { rdd, index }).is_none()) {
                 match self.lineage[rdd].rdd.dependencies(index) {
@@ -49,8 +72,7 @@ impl Catalog {
             }
         }
         stages.reverse();
-        stages.sort_by_key(|stage| self.lineage[stage.rdd].depth);
-        stages.push(Stage { rdd: job.rdd, partitions: job.partitions.clone(), goal: Goal::Action(job.action.clone()) });
+        stages.sort_by_key(|stage| stage.rank);
         stages
     }
 
@@ -60,6 +82,7 @@ impl Catalog {
         let is_missing = |&partition: &usize| self.directory.holder(BlockId { storage, partition }).is_none();
         (self.directory.count(storage) < maps).then(|| Stage {
             rdd: parent,
+            rank: self.lineage[parent].depth,
             partitions: (0..maps).filter(is_missing).collect(),
             goal: Goal::Shuffle { scatter, storage, buckets: self.lineage[rdd].rdd.partitions() },
         })

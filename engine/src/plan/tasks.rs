@@ -1,6 +1,6 @@
 //! Fuses the narrow dependencies of one partition into as few loops as possible.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Catalog, Goal, Stage};
 use crate::{
@@ -36,26 +36,29 @@ pub enum Wait {
     Caching(BlockId),
 }
 
+/// Whether another task is computing a partition for the cache.
+type IsClaimed<'a> = &'a dyn Fn(BlockId) -> bool;
+
 impl Wait {
-    pub fn is_over(self, catalog: &Catalog, caching: &HashSet<BlockId>) -> bool {
+    pub fn is_over(self, catalog: &Catalog, is_claimed: IsClaimed) -> bool {
         match self {
             Self::Shuffle { storage, maps } => catalog.directory.count(storage) == maps,
-            Self::Caching(block) => !caching.contains(&block),
+            Self::Caching(block) => !is_claimed(block),
         }
     }
 }
 
 impl Catalog {
-    /// Plans partition `index` of a stage, in loops of at most `max_steps`, while other tasks compute `caching`.
+    /// Plans partition `index` of a stage, in loops of at most `max_steps`.
     pub fn plan_task(
         &self,
         stage: &Stage,
         index: usize,
-        caching: &HashSet<BlockId>,
+        is_claimed: IsClaimed,
         max_steps: usize,
     ) -> Result<PlannedTask, Wait> {
         let target = Partition { rdd: stage.rdd, index };
-        let (needs, preference) = self.trace(target, caching)?;
+        let (needs, preference) = self.trace(target, is_claimed)?;
         let mut fuser = Fuser { catalog: self, max_steps, segments: Vec::new(), flows: HashMap::new() };
         for need in needs.into_iter().rev() {
             fuser.provide(need);
@@ -71,12 +74,38 @@ impl Catalog {
             }
         };
         fuser.end(flow, last, sink);
-        Ok(PlannedTask { task: Task { segments: fuser.segments }, preference })
+        let mut segments = fuser.segments;
+        self.mark_recovery(&mut segments);
+        Ok(PlannedTask { task: Task { segments }, preference })
+    }
+
+    /// Marks the segments that a run without faults would not have: those that write a block for the second time, and
+    /// those that only feed them.
+    fn mark_recovery(&self, segments: &mut [Segment]) {
+        let mut is_needed = vec![false; segments.len()];
+        is_needed[segments.len() - 1] = true;
+        for (number, segment) in segments.iter_mut().enumerate().rev() {
+            let restores = match segment.sink {
+                Sink::Cache(block) | Sink::Shuffle { block, .. } => self.directory.was_computed(block),
+                _ => false,
+            };
+            segment.is_recovery = restores || !is_needed[number];
+            if !segment.is_recovery {
+                for source in segment.sources() {
+                    if let &Source::Segment(writer) = source {
+                        is_needed[writer] = true;
+                    }
+                }
+            } else if !restores {
+                // If recovery cached something new, the task that should count it would never compute it.
+                segment.sink = Sink::Temporary;
+            }
+        }
     }
 
     /// Every partition that the task for `target` touches, children first.
-    fn trace(&self, target: Partition, caching: &HashSet<BlockId>) -> Result<(Vec<Need>, Preference), Wait> {
-        let wait_for = |wait: Wait| if wait.is_over(self, caching) { Ok(()) } else { Err(wait) };
+    fn trace(&self, target: Partition, is_claimed: IsClaimed) -> Result<(Vec<Need>, Preference), Wait> {
+        let wait_for = |wait: Wait| if wait.is_over(self, is_claimed) { Ok(()) } else { Err(wait) };
         let mut needs = Vec::new();
         let mut preference = Preference::Anywhere;
         let mut wanted = BTreeMap::from([(target, 1)]);
@@ -202,7 +231,7 @@ impl Fuser<'_> {
 
     fn end(&mut self, Flow { partition, mut steps, inputs }: Flow, last: Closure, sink: Sink) {
         steps.push(Step { closure: last, partition: partition.index });
-        self.segments.push(Segment { steps, inputs, sink });
+        self.segments.push(Segment { steps, inputs, sink, is_recovery: false });
     }
 
     fn take(&mut self, partition: Partition) -> Flow {

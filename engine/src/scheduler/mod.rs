@@ -7,10 +7,13 @@ mod workers;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use self::{session::Session, workers::Workers};
 use crate::message::{Offer, Order, Reply, Report, Request, SessionId, WorkerId};
+
+/// The time from one [`Event::Tick`] to the next, which is all that the scheduler knows of time.
+pub const TICK: Duration = Duration::from_millis(100);
 
 pub struct Scheduler {
     max_steps: usize,
@@ -25,6 +28,18 @@ pub enum Event {
     ShellLeft(SessionId),
     WorkerJoined(WorkerId, Offer),
     Report(WorkerId, Report),
+    /// With the cause, for the user.
+    WorkerLost(WorkerId, Loss, String),
+    Tick,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Loss {
+    /// Its process ended without warning, which a task may have caused.
+    Crashed,
+    /// It fell silent, or its link failed.
+    CutOff,
+    Left,
 }
 
 /// The messages to send after an event.
@@ -46,11 +61,22 @@ impl Scheduler {
         match event {
             Event::ShellJoined(id) => {
                 self.sessions.insert(id, Session::new(id, self.max_steps));
-                outbox.replies.push((id, Reply::Welcome { cores: self.workers.cores() }));
+                outbox.replies.push((id, Reply::Cores(self.workers.cores())));
             }
             Event::Request(id, request) => self.serve(id, request, &mut outbox),
             Event::ShellLeft(id) => self.close(id, &mut outbox),
-            Event::WorkerJoined(id, offer) => self.workers.add(id, offer),
+            Event::WorkerJoined(id, offer) => {
+                self.workers.add(id, offer);
+                outbox.replies.extend(self.sessions.keys().map(|&id| (id, Reply::Cores(self.workers.cores()))));
+            }
+            Event::WorkerLost(id, loss, cause) => {
+                let name = self.workers.name(id);
+                self.workers.remove(id);
+                for session in self.sessions.values_mut() {
+                    session.lose_worker(id, &name, loss, &cause, &mut outbox);
+                }
+            }
+            Event::Tick => self.sessions.values_mut().for_each(|session| session.tick(&self.workers, &mut outbox)),
             Event::Report(worker, report) => self.record(worker, report, &mut outbox),
         }
         self.launch_tasks(&mut outbox);
@@ -60,7 +86,7 @@ impl Scheduler {
     fn serve(&mut self, id: SessionId, request: Request, outbox: &mut Outbox) {
         let Some(session) = self.sessions.get_mut(&id) else { return };
         // A shell checks its lineage itself, so one that sends a bad request cannot be trusted with the next.
-        if let Err(error) = session.serve(request, outbox) {
+        if let Err(error) = session.serve(request, &self.workers, outbox) {
             self.close(id, outbox);
             outbox.replies.push((id, Reply::Dismissed(error.to_string())));
         }
@@ -76,30 +102,21 @@ impl Scheduler {
         if !self.workers.finish(worker, report.task) {
             return;
         }
-        let mut session = self.sessions.get_mut(&report.task.session);
-        for &block in &report.stored {
-            if !session.as_mut().is_some_and(|session| session.record_block(block, worker)) {
-                outbox.orders.push((worker, Order::Free(block.storage)));
+        self.sessions.values_mut().for_each(|session| session.slot_freed(worker));
+        match self.sessions.get_mut(&report.task.session) {
+            Some(session) => session.record(worker, report, &self.workers, outbox),
+            None => outbox.orders.extend(report.stored.iter().map(|block| (worker, Order::Free(block.storage)))),
+        }
+    }
+
+    /// Gives each free slot to the session that uses the fewest, of those that have a task for it.
+    fn launch_tasks(&mut self, outbox: &mut Outbox) {
+        let mut sessions: Vec<&mut Session> = self.sessions.values_mut().collect();
+        while let Some(neediest) = (0..sessions.len()).min_by_key(|&at| sessions[at].running_tasks()) {
+            match sessions[neediest].launch_task(&self.workers, outbox) {
+                Some((worker, task)) => self.workers.start(worker, task),
+                None => _ = sessions.remove(neediest),
             }
         }
-        if let Some(session) = session {
-            session.finish_task(report, outbox);
-        }
-    }
-
-    /// Fills free slots in rounds of one for each worker, which spreads a small job over the cluster.
-    fn launch_tasks(&mut self, outbox: &mut Outbox) {
-        let mut candidates = self.workers.with_free_slots();
-        while !candidates.is_empty() {
-            candidates.retain(|&worker| self.launch_task(worker, outbox) && self.workers.has_free_slot(worker));
-        }
-    }
-
-    /// Gives a slot to the session that uses the fewest, of those that have a task for it.
-    fn launch_task(&mut self, worker: WorkerId, outbox: &mut Outbox) -> bool {
-        let mut sessions: Vec<&mut Session> = self.sessions.values_mut().collect();
-        sessions.sort_by_key(|session| session.running_tasks());
-        let launched = sessions.into_iter().find_map(|session| session.launch_task(worker, &self.workers, outbox));
-        launched.inspect(|&task| self.workers.start(worker, task)).is_some()
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Outbox, job::Job, workers::Workers};
+use super::{Loss, Outbox, job::Job, workers::Workers};
 use crate::{
-    blob::{BlobId, Blobs},
+    blob::{Blob, BlobId, Blobs},
     definition::{RddId, check_partitions},
     lineage::LineageError,
-    message::{JobId, JobRequest, Order, Report, Request, SessionId, TaskId, WorkerId},
+    message::{Fetch, JobId, JobNews, JobRequest, Order, Reply, Report, Request, SessionId, TaskId, WorkerId},
+    net::parcels,
     plan::Catalog,
-    storage::{BlockId, StorageId},
+    storage::{Computed, Purpose, Recorded, StorageId},
     wire::Opaque,
 };
 
@@ -20,14 +21,16 @@ pub struct Session {
     /// The workers that each blob was sent to.
     shipped: BTreeMap<BlobId, BTreeSet<WorkerId>>,
     job: Option<Job>,
+    /// Notices that wait for the next job.
+    untold: Vec<String>,
 }
 
 impl Session {
     pub fn new(id: SessionId, max_steps: usize) -> Self {
-        Self { id, max_steps, catalog: Catalog::new(id), shipped: BTreeMap::new(), job: None }
+        Self { id, max_steps, catalog: Catalog::new(id), shipped: BTreeMap::new(), job: None, untold: Vec::new() }
     }
 
-    pub fn serve(&mut self, request: Request, outbox: &mut Outbox) -> Result<(), SessionError> {
+    pub fn serve(&mut self, request: Request, workers: &Workers, outbox: &mut Outbox) -> Result<(), SessionError> {
         match request {
             Request::Define(definitions, blobs) => {
                 definitions.into_iter().try_for_each(|definition| self.catalog.define(definition, &blobs))?;
@@ -35,6 +38,8 @@ impl Session {
             Request::SetPersisted(rdd, persisted) => self.set_persisted(rdd, persisted, outbox)?,
             Request::Release(rdds) => rdds.into_iter().try_for_each(|rdd| self.release_for_shell(rdd, outbox))?,
             Request::Run(request, blobs) => self.start_job(request, &blobs, outbox)?,
+            Request::Recall(blocks) => blocks.into_iter().try_for_each(|block| self.catalog.recall(block))?,
+            Request::ListWorkers => outbox.replies.push((self.id, Reply::Workers(workers.statuses()))),
             Request::Cancel(job) => {
                 if self.job(job).is_some() {
                     self.end_job(outbox);
@@ -62,28 +67,63 @@ impl Session {
         self.job.as_ref().map_or(0, Job::running_tasks)
     }
 
-    /// Sends `worker` a task, after any blobs that it lacks, if there is one for it.
-    pub fn launch_task(&mut self, worker: WorkerId, workers: &Workers, outbox: &mut Outbox) -> Option<TaskId> {
-        let (id, task) = self.job.as_mut()?.next_task(worker, workers, &self.catalog)?;
+    /// Sends a worker a task, after any blobs that it lacks, if there is a task and a slot for it.
+    pub fn launch_task(&mut self, workers: &Workers, outbox: &mut Outbox) -> Option<(WorkerId, TaskId)> {
+        let (id, task, worker) = self.job.as_mut()?.next_attempt(workers, &self.catalog)?;
         let lacking = task.blobs().filter(|&blob| self.shipped.entry(blob).or_default().insert(worker));
-        let blobs: Vec<_> = lacking.map(|blob| self.catalog.lineage.blob(blob)).collect();
-        if !blobs.is_empty() {
-            outbox.orders.push((worker, Order::Keep(blobs)));
-        }
-        outbox.orders.push((worker, Order::Run(id, Opaque::encode(&task))));
-        Some(id)
+        let parcels = parcels(lacking.map(|blob| self.catalog.lineage.blob(blob)), Blob::bytes);
+        outbox.orders.extend(parcels.into_iter().map(|blobs| (worker, Order::Keep(blobs))));
+        let fetches = self.catalog.remote_inputs(&task, worker).into_iter().map(|(holder, pieces)| {
+            let address = workers.address(holder).expect("a lost worker holds no blocks").to_owned();
+            Fetch { holder, address, pieces: pieces.into_iter().collect() }
+        });
+        outbox.orders.push((worker, Order::Run(id, Opaque::encode(&task), fetches.collect())));
+        Some((worker, id))
     }
 
-    /// Notes where a block is, and returns whether it is still wanted.
-    pub fn record_block(&mut self, block: BlockId, worker: WorkerId) -> bool {
-        self.catalog.directory.record(block, worker)
+    pub fn slot_freed(&mut self, worker: WorkerId) {
+        if let Some(job) = &mut self.job {
+            job.slot_freed(worker);
+        }
     }
 
-    pub fn finish_task(&mut self, report: Report, outbox: &mut Outbox) {
-        if let Some(job) = self.job(report.task.job) {
-            job.finish_task(report, outbox);
-            self.end_job_if_over(outbox);
+    pub fn record(&mut self, worker: WorkerId, mut report: Report, workers: &Workers, outbox: &mut Outbox) {
+        let (mut computed, mut changed) = (Vec::new(), None);
+        for &block in &report.stored {
+            match self.catalog.directory.record(block, worker, report.checksum) {
+                Recorded::Wanted(block) => computed.push(block),
+                Recorded::Unwanted => outbox.orders.push((worker, Order::Free(block.storage))),
+                Recorded::Changed(block) => changed = Some(block),
+            }
         }
+        let Some(job) = self.job.as_mut().filter(|job| job.request().id == report.task.job) else { return };
+        match (changed, report.unfetched.take()) {
+            (Some(block), _) => job.abandon(changed_output(block), outbox),
+            (None, Some(unfetched)) => job.fail_fetch((report.task, unfetched), workers, &mut self.catalog, outbox),
+            (None, None) => job.finish_task(report, computed, outbox),
+        }
+        self.end_job_if_over(outbox);
+    }
+
+    pub fn lose_worker(&mut self, worker: WorkerId, name: &str, loss: Loss, cause: &str, outbox: &mut Outbox) {
+        self.shipped.values_mut().for_each(|workers| _ = workers.remove(&worker));
+        let blocks = self.catalog.directory.lose(worker);
+        let tasks = self.job.as_mut().map_or(0, |job| job.lose_worker(worker, name, loss, &self.catalog, outbox));
+        let notice = format!("lost {name}: {cause}; redoing what is needed of its {tasks} tasks and {blocks} blocks");
+        match &self.job {
+            _ if tasks + blocks == 0 => {}
+            Some(job) if job.is_over() => {}
+            Some(job) => job.tell(JobNews::Notice(notice), outbox),
+            None => self.untold.push(notice),
+        }
+        self.end_job_if_over(outbox);
+    }
+
+    pub fn tick(&mut self, workers: &Workers, outbox: &mut Outbox) {
+        if let Some(job) = &mut self.job {
+            job.tick(workers, outbox);
+        }
+        self.end_job_if_over(outbox);
     }
 
     fn job(&mut self, id: JobId) -> Option<&mut Job> {
@@ -97,7 +137,8 @@ impl Session {
         lineage.hold_blobs(&request.action.blobs(), blobs)?;
         lineage.hold(request.rdd);
         let stages = self.catalog.plan_stages(&request);
-        self.job = Some(Job::start(self.id, request, stages, self.max_steps, outbox));
+        let job = self.job.insert(Job::start(self.id, request, stages, self.max_steps, outbox));
+        self.untold.drain(..).for_each(|notice| job.tell(JobNews::Notice(notice), outbox));
         self.end_job_if_over(outbox);
         Ok(())
     }
@@ -120,8 +161,9 @@ impl Session {
         if self.job.is_some() {
             return Err(SessionError::PersistedDuringJob);
         }
-        self.catalog.lineage[rdd].cache = match (self.catalog.lineage.get(rdd)?.cache, persisted) {
-            (None, true) => Some(self.catalog.directory.open()),
+        let node = self.catalog.lineage.get(rdd)?;
+        self.catalog.lineage[rdd].cache = match (node.cache, persisted) {
+            (None, true) => Some(self.catalog.directory.open(rdd, Purpose::Cache, node.rdd.partitions())),
             (Some(storage), false) => {
                 self.free(storage, outbox);
                 None
@@ -167,6 +209,14 @@ impl Session {
         let Catalog { lineage, directory } = &self.catalog;
         self.job.is_none() && self.shipped.is_empty() && lineage.is_empty() && directory.all_open().is_empty()
     }
+}
+
+fn changed_output(Computed { rdd, partition, .. }: Computed) -> String {
+    format!(
+        "input {partition} of the shuffle into RDD {} was lost, and gave other records when it was computed again: \
+         a function before the shuffle depends on chance or on the time, so the RDD has to be defined anew",
+        rdd.0
+    )
 }
 
 #[derive(Debug, thiserror::Error)]

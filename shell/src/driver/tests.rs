@@ -37,6 +37,10 @@ impl Console for Rc<RefCell<Screen>> {
         }
     }
 
+    fn notice(&mut self, text: &str) {
+        panic!("nothing is lost within one process: {text}");
+    }
+
     fn job_ended(&mut self) {
         let screen = &mut *self.borrow_mut();
         screen.jobs.extend(screen.progress.take());

@@ -10,11 +10,12 @@ An unfinished input goes on over more lines. One that starts with a dot applies 
 :help        show this
 :help NAME   describe a built-in, such as reduce_by_key or String.split, or list those of a type
 :load FILE   run a script in this session
+:workers     list the workers of the cluster
 :quit        leave, as Ctrl-D does
 Ctrl-C       stop what is running, or clear the line
 Up, Ctrl-R   go back through the history, or search it"#;
 
-const NAMES: [&str; 3] = ["help", "load", "quit"];
+const NAMES: [&str; 4] = ["help", "load", "quit", "workers"];
 /// A mistyped name is taken for a command if it is at most this many edits away.
 const MAX_TYPOS: usize = 2;
 
@@ -25,6 +26,7 @@ pub enum Command<'a> {
     Help,
     Describe(&'a str),
     Load(&'a Path),
+    Workers,
     Quit,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Command<'a> {
         match (NAMES.into_iter().find(|name| name.starts_with(word)), argument.trim()) {
             (Some("help"), "") => Ok(Self::Help),
             (Some("help"), name) => Ok(Self::Describe(name)),
+            (Some("workers"), "") => Ok(Self::Workers),
             (Some("quit"), "") => Ok(Self::Quit),
             (Some("load"), "") => Err(Diagnostic::new("`:load` needs a file").help("write `:load script.rdd`")),
             (Some("load"), file) => Ok(Self::Load(Path::new(unquote(file)))),

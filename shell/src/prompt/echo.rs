@@ -1,6 +1,7 @@
 //! Shows a binding as `name: Type = value`, with a table for a collection.
 
 use comfy_table::{CellAlignment, ContentArrangement, ContentLineStyle, Row, Table, presets::UTF8_FULL_CONDENSED};
+use engine::WorkerStatus;
 use lang::{Column, Echo, Shown, diagnostic::escape_controls};
 use unicode_width::UnicodeWidthStr;
 
@@ -28,6 +29,18 @@ pub fn render(echo: &Echo, width: u16) -> String {
             format!("{heading}\n{}{footer}", table(columns, rows, width))
         }
     }
+}
+
+pub fn render_workers(workers: &[WorkerStatus], width: u16) -> String {
+    if workers.is_empty() {
+        return "no workers have joined".to_owned();
+    }
+    let columns = ["worker", "address", "cores", "tasks"];
+    let columns = columns.map(|heading| Column { heading: heading.into(), numeric: heading != "address" });
+    let row = |WorkerStatus { id, offer, tasks }: &WorkerStatus| {
+        vec![id.0.to_string(), offer.address.clone(), offer.cores.to_string(), tasks.to_string()]
+    };
+    table(&columns, &Vec::from_iter(workers.iter().map(row)), width).to_string()
 }
 
 fn table(columns: &[Column], rows: &[Vec<String>], width: u16) -> Table {

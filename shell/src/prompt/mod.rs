@@ -33,6 +33,7 @@ pub fn run(shell: &mut Shell) -> rustyline::Result<Status> {
                 }
             },
             Ok(Command::Load(path)) => prompt.load(path),
+            Ok(Command::Workers) => prompt.list_workers(),
             Ok(Command::Run(code)) => prompt.run_typed(code),
             Err(problem) => {
                 report(&problem, &Sources::default());
@@ -70,6 +71,14 @@ impl Prompt<'_> {
             Status::Failed
         })?;
         self.run_and_echo(&script.name, &script.text)
+    }
+
+    fn list_workers(&mut self) -> Result<(), Status> {
+        let workers = self.shell.workers().map_err(|error| {
+            report_error(error);
+            Status::Failed
+        })?;
+        self.shell.print_line(&echo::render_workers(&workers, self.editor.width()))
     }
 
     fn run_and_echo(&mut self, name: &str, code: &str) -> Result<(), Status> {

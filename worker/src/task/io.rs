@@ -2,7 +2,7 @@
 
 use std::{slice, vec};
 
-use engine::{Batch, Segment, Sink, Source};
+use engine::{Batch, Piece, Segment, Sink, Source};
 use lang::{Fault, Input, Pipe, TaskIo};
 
 use super::{Execution, Surroundings, writers};
@@ -18,6 +18,7 @@ pub struct SegmentIo<'e, 'a> {
     buckets: usize,
     written: Written,
     file: Option<PartFile>,
+    is_recovery: bool,
 }
 
 /// Batches in the order of writing, and the bucket of each.
@@ -48,7 +49,7 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
             Sink::Save { folder, partition } => (0, Some(PartFile::create(folder, *partition)?)),
         };
         let inputs = segment.inputs.iter().map(|sources| Cursor { open: None, unopened: sources.iter() }).collect();
-        Ok(Self { execution, inputs, buckets, written: Written::default(), file })
+        Ok(Self { execution, inputs, buckets, written: Written::default(), file, is_recovery: segment.is_recovery })
     }
 
     pub fn close(self) -> Result<Written, Fault> {
@@ -56,12 +57,14 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
         for writer in writers(self.inputs.into_iter().flat_map(|cursor| cursor.unopened)) {
             self.execution.leave_block(writer);
         }
-        self.file.map_or(Ok(()), PartFile::close)?;
+        if let Some(file) = self.file {
+            self.execution.output.saved = Some(file.close()?);
+        }
         Ok(self.written)
     }
 
     fn open_source(&mut self, source: &Source) -> Result<Reader, Fault> {
-        let Surroundings { blobs, blocks, .. } = self.execution.surroundings;
+        let Surroundings { blobs, blocks, fetched, .. } = self.execution.surroundings;
         Ok(match *source {
             Source::Split(ref split) => {
                 let split: TextSplit = split.decode().map_err(internal_fault)?;
@@ -76,9 +79,12 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
             Source::Parallelized(ref ids) => {
                 Reader::Shared(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
             }
-            Source::Cached(block) => Reader::Shared(blocks.cached(block)?.into_iter()),
+            Source::Cached(block) => {
+                let remote = fetched.get(&Piece { block, bucket: None }).cloned();
+                Reader::Shared(remote.map_or_else(|| blocks.cached(block), Ok)?.into_iter())
+            }
             Source::Shuffle { storage, maps, bucket } => {
-                Reader::Private(blocks.bucket(storage, maps, bucket)?.into_iter())
+                Reader::Private(blocks.bucket(storage, maps, bucket, fetched)?.into_iter())
             }
             Source::Segment(writer) => {
                 let batches = self.execution.read_block(writer)?.into_iter();
@@ -138,7 +144,9 @@ impl TaskIo for SegmentIo<'_, '_> {
     }
 
     fn print(&mut self, text: &str) -> Result<(), Fault> {
-        self.execution.output.printed.push_str(text);
+        if !self.is_recovery {
+            self.execution.output.printed.push_str(text);
+        }
         Ok(())
     }
 }

@@ -10,7 +10,11 @@ use engine::{Batch, BlockId, Opaque, Segment, Sink, Source, Step, Task, TaskOutp
 use lang::{AccumulatorUpdate, Fault, Interrupt, TaskIo};
 
 use self::io::{SegmentIo, Written};
-use crate::{blobs::BlobStore, blocks::BlockStore, internal_fault};
+use crate::{
+    blobs::BlobStore,
+    blocks::{BlockStore, Fetched},
+    internal_fault,
+};
 
 /// How many loops may be under way on one stack. An input of several blocks has each computed when the loop reaches
 /// it, which bounds memory. Past this depth they are all computed beforehand, which bounds the stack.
@@ -21,6 +25,7 @@ const MAX_NESTED_LOOPS: usize = 4;
 pub struct Surroundings<'a> {
     pub blobs: &'a BlobStore,
     pub blocks: &'a BlockStore,
+    pub fetched: &'a Fetched,
     pub interrupt: &'a Interrupt,
     pub run_loop: &'a RunLoop<'a>,
 }
@@ -110,7 +115,10 @@ impl<'a> Execution<'a> {
         let (segment, Surroundings { blocks, run_loop, .. }) = (&self.segments[number], self.surroundings);
         self.loops_under_way += 1;
         let mut io = SegmentIo::open(self, segment)?;
-        let updates = run_loop(&segment.steps, &mut io)?;
+        let mut updates = run_loop(&segment.steps, &mut io)?;
+        if segment.is_recovery {
+            updates.clear();
+        }
         let Written { batches, buckets } = io.close()?;
         self.loops_under_way -= 1;
 

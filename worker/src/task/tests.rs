@@ -30,14 +30,19 @@ impl Bench {
     fn segment(&mut self, inputs: Vec<Vec<Source>>, sink: Sink) -> Source {
         let (number, nothing) = (self.segments.len(), Blob::new([].into()).id);
         let steps = vec![Step { closure: Closure { code: nothing, captures: nothing }, partition: number }];
-        self.segments.push(Segment { steps, inputs, sink });
+        self.segments.push(Segment { steps, inputs, sink, is_recovery: false });
         Source::Segment(number)
     }
 
     fn run(&mut self, body: impl Fn(usize, &mut dyn TaskIo) -> Result<(), Fault>) -> Result<(), Fault> {
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| body(steps[0].partition, io).map(|()| Vec::new());
-        let surroundings =
-            Surroundings { blobs: &self.blobs, blocks: &self.blocks, interrupt: &self.interrupt, run_loop };
+        let surroundings = Surroundings {
+            blobs: &self.blobs,
+            blocks: &self.blocks,
+            fetched: &Fetched::new(),
+            interrupt: &self.interrupt,
+            run_loop,
+        };
         let task = Task { segments: self.segments.clone() };
         Execution::new(&task, surroundings, &mut self.output, &mut self.stored)?.run()
     }

@@ -1,11 +1,11 @@
 //! A scheduler with pretend workers and shells. A test decides when each task runs and when its report arrives.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::toy::{self, Toy};
 use crate::{
     message::{JobId, JobRequest, Reply, Request, WorkerId},
-    scheduler::{Event, Scheduler},
+    scheduler::{Event, Loss, Scheduler},
     *,
 };
 
@@ -22,6 +22,9 @@ pub struct Cluster {
     pub blobs_sent: usize,
     pub steps_run: usize,
     pub cache_has_room: bool,
+    pub fetches_fail: bool,
+    /// Whether or not the scheduler has heard of it.
+    pub dead: BTreeSet<WorkerId>,
     pub replies: BTreeMap<SessionId, Vec<Reply>>,
     next_id: u64,
 }
@@ -30,17 +33,29 @@ pub struct Launched {
     pub worker: WorkerId,
     pub id: TaskId,
     pub task: Task,
+    pub fetches: Vec<Fetch>,
     pub cancelled: bool,
 }
+
+/// Where a task runs, and what it was told to fetch.
+type Place<'a> = (WorkerId, &'a [Fetch]);
 
 /// What a shell heard of one job.
 #[derive(Debug, Default, PartialEq)]
 pub struct Heard {
     pub partitions: Vec<Vec<u64>>,
     pub faults: Vec<usize>,
+    /// A step and a partition, for each time that one was counted as run.
+    pub updates: Vec<(Closure, usize)>,
+    pub notices: Vec<String>,
+    pub abandoned: Option<String>,
     pub finished: usize,
     pub total: usize,
     pub ended: bool,
+}
+
+pub fn offer(id: u64, cores: usize) -> Offer {
+    Offer { host: id.to_string(), address: format!("host{id}"), cores }
 }
 
 impl Cluster {
@@ -48,7 +63,7 @@ impl Cluster {
     pub fn new(cores: &[usize]) -> Self {
         let mut scheduler = Scheduler::new(MAX_STEPS);
         for (id, &cores) in (0..).zip(cores) {
-            scheduler.handle(Event::WorkerJoined(WorkerId(id), Offer { host: id.to_string(), cores }));
+            scheduler.handle(Event::WorkerJoined(WorkerId(id), offer(id, cores)));
         }
         Self {
             scheduler,
@@ -58,6 +73,8 @@ impl Cluster {
             blobs_sent: 0,
             steps_run: 0,
             cache_has_room: true,
+            fetches_fail: false,
+            dead: BTreeSet::new(),
             replies: BTreeMap::new(),
             next_id: 0,
         }
@@ -97,7 +114,14 @@ impl Cluster {
             assert!(!heard.ended, "{news:?} came after the end");
             match news {
                 &JobNews::Progress { finished, total } => (heard.finished, heard.total) = (finished, total),
-                JobNews::Output(output) => heard.partitions.extend(output.batches.iter().map(|batch| batch.to_vec())),
+                JobNews::Output(output, _) => {
+                    heard.partitions.extend(output.batches.iter().map(|batch| batch.to_vec()));
+                    heard
+                        .updates
+                        .extend(output.updates.iter().map(|update| update.decode::<(Closure, usize)>().unwrap()));
+                }
+                JobNews::Notice(notice) => heard.notices.push(notice.clone()),
+                JobNews::Abandoned(reason) => heard.abandoned = Some(reason.clone()),
                 JobNews::Failed(fault) => heard.faults.push(fault.decode().unwrap()),
                 JobNews::Ended => heard.ended = true,
             }
@@ -108,11 +132,34 @@ impl Cluster {
     pub fn handle(&mut self, event: Event) {
         let outbox = self.scheduler.handle(event);
         for (worker, order) in outbox.orders {
-            self.obey(worker, order);
+            if !self.dead.contains(&worker) {
+                self.obey(worker, order);
+            }
         }
         for (session, reply) in outbox.replies {
             self.replies.entry(session).or_default().push(reply);
         }
+    }
+
+    pub fn join(&mut self, id: u64, cores: usize) {
+        self.handle(Event::WorkerJoined(WorkerId(id), offer(id, cores)));
+    }
+
+    /// Ends a worker, and does not tell the scheduler.
+    pub fn kill(&mut self, worker: WorkerId) {
+        self.dead.insert(worker);
+        self.launched.retain(|task| task.worker != worker);
+        self.blocks.retain(|&(_, at), _| at != worker);
+        self.blobs.retain(|&(at, _), _| at != worker);
+    }
+
+    pub fn lose(&mut self, worker: WorkerId, loss: Loss) {
+        self.kill(worker);
+        self.handle(Event::WorkerLost(worker, loss, "it went".to_owned()));
+    }
+
+    pub fn tick(&mut self, ticks: usize) {
+        (0..ticks).for_each(|_| self.handle(Event::Tick));
     }
 
     /// Runs one of the launched tasks, and delivers its report.
@@ -129,9 +176,13 @@ impl Cluster {
 
     /// Runs one of the launched tasks. It fails if it was cancelled.
     pub fn execute(&mut self, position: usize) -> (WorkerId, Report) {
-        let Launched { worker, id, task, cancelled } = self.launched.remove(position);
-        let mut report = Report { task: id, stored: Vec::new(), output: TaskOutput::default(), fault: None };
-        let outcome = if cancelled { Err(usize::MAX) } else { self.run_task(worker, &task, &mut report) };
+        let Launched { worker, id, task, fetches, cancelled } = self.launched.remove(position);
+        let mut report = Report::new(id);
+        if let Some(fetch) = fetches.iter().find(|fetch| self.fetches_fail || self.dead.contains(&fetch.holder)) {
+            report.unfetched = Some(Unfetched { holder: fetch.holder, cause: "no route".to_owned() });
+            return (worker, report);
+        }
+        let outcome = if cancelled { Err(usize::MAX) } else { self.run_task((worker, &fetches), &task, &mut report) };
         report.fault = outcome.err().map(|fault| Opaque::encode(&fault));
         (worker, report)
     }
@@ -158,14 +209,15 @@ impl Cluster {
                     }
                 }
             }
-            Order::Run(id, task) => {
+            Order::Run(id, task, fetches) => {
                 let task: Task = task.decode().unwrap();
                 // No task is launched before its inputs exist.
                 let sources = task.segments.iter().flat_map(Segment::sources);
-                for source in sources.filter(|source| !matches!(source, Source::Segment(_))) {
-                    self.read(worker, source, &[]);
+                let can_fetch = fetches.iter().all(|fetch| !self.dead.contains(&fetch.holder));
+                for source in sources.filter(|source| can_fetch && !matches!(source, Source::Segment(_))) {
+                    self.read((worker, &fetches), source, &[]);
                 }
-                self.launched.push(Launched { worker, id, task, cancelled: false });
+                self.launched.push(Launched { worker, id, task, fetches, cancelled: false });
             }
             Order::Cancel(id) => {
                 self.launched.iter_mut().filter(|task| task.id == id).for_each(|task| task.cancelled = true);
@@ -174,10 +226,12 @@ impl Cluster {
         }
     }
 
-    fn run_task(&mut self, worker: WorkerId, task: &Task, report: &mut Report) -> Result<(), usize> {
+    fn run_task(&mut self, place @ (worker, _): Place, task: &Task, report: &mut Report) -> Result<(), usize> {
         let mut written = Vec::new();
         for segment in &task.segments {
-            let records = self.run_segment(worker, segment, &written)?;
+            let records = self.run_segment(place, segment, &written)?;
+            let counted = segment.steps[1..segment.steps.len() - 1].iter().filter(|_| !segment.is_recovery);
+            report.output.updates.extend(counted.map(|step| Opaque::encode(&(step.closure, step.partition))));
             let block = match segment.sink {
                 Sink::Cache(block) if self.cache_has_room => Some((block, 1)),
                 Sink::Shuffle { block, buckets } => Some((block, buckets)),
@@ -195,7 +249,12 @@ impl Cluster {
         Ok(())
     }
 
-    fn run_segment(&mut self, worker: WorkerId, segment: &Segment, written: &[Vec<u64>]) -> Result<Vec<u64>, usize> {
+    fn run_segment(
+        &mut self,
+        place @ (worker, _): Place,
+        segment: &Segment,
+        written: &[Vec<u64>],
+    ) -> Result<Vec<u64>, usize> {
         let blob = |id| &self.blobs[&(worker, id)].0;
         let load = |step: &Step| (Toy::load(blob(step.closure.code), blob(step.closure.captures)), step.partition);
         let steps: Vec<_> = segment.steps.iter().map(load).collect();
@@ -203,7 +262,7 @@ impl Cluster {
         assert!(steps.len() <= MAX_STEPS);
         self.steps_run += narrow.len();
 
-        let read = |sources: &Vec<_>| sources.iter().flat_map(|source| self.read(worker, source, written)).collect();
+        let read = |sources: &Vec<_>| sources.iter().flat_map(|source| self.read(place, source, written)).collect();
         let mut inputs = segment.inputs.iter().map(read);
         let mut records: Vec<u64> = inputs.next().unwrap();
         for &(step, partition) in narrow {
@@ -213,17 +272,18 @@ impl Cluster {
         Ok(records)
     }
 
-    fn read(&self, worker: WorkerId, source: &Source, written: &[Vec<u64>]) -> Vec<u64> {
-        let bucket = |block, number: usize| {
-            let mut copies = self.blocks.range((block, WorkerId(0))..=(block, WorkerId(u64::MAX)));
-            copies.next().expect("a block that a task reads exists").1[number].clone()
+    fn read(&self, (worker, fetches): Place, source: &Source, written: &[Vec<u64>]) -> Vec<u64> {
+        let bucket = |block, bucket: Option<usize>| {
+            let fetch = fetches.iter().find(|fetch| fetch.pieces.contains(&Piece { block, bucket }));
+            let buckets = self.blocks.get(&(block, fetch.map_or(worker, |fetch| fetch.holder)));
+            buckets.expect("a block is where a task is told that it is")[bucket.unwrap_or(0)].clone()
         };
         match *source {
             Source::Split(ref place) => place.decode().unwrap(),
             Source::Parallelized(ref ids) => ids.iter().flat_map(|&id| self.blobs[&(worker, id)].0.to_vec()).collect(),
-            Source::Cached(block) => bucket(block, 0),
+            Source::Cached(block) => bucket(block, None),
             Source::Shuffle { storage, maps, bucket: number } => {
-                (0..maps).flat_map(|partition| bucket(BlockId { storage, partition }, number)).collect()
+                (0..maps).flat_map(|partition| bucket(BlockId { storage, partition }, Some(number))).collect()
             }
             Source::Segment(number) => written[number].clone(),
         }

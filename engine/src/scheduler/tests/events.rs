@@ -5,15 +5,15 @@ use super::{
     toy::Toy,
 };
 use crate::{
-    message::{Reply, Request, WorkerId},
+    message::{Reply, Request},
     scheduler::{Event, job::MAX_UNPRINTED_BYTES},
     *,
 };
 
 /// The first session of a cluster.
-const SHELL: SessionId = SessionId(1);
+pub const SHELL: SessionId = SessionId(1);
 
-fn cluster(cores: &[usize]) -> Cluster {
+pub fn cluster(cores: &[usize]) -> Cluster {
     let mut cluster = Cluster::new(cores);
     assert_eq!(cluster.open_session(), SHELL);
     cluster
@@ -26,7 +26,7 @@ fn numbers(partitions: u64) -> impl FnOnce(&mut Blobs) -> Derivation {
 }
 
 impl Cluster {
-    fn numbers(&mut self, partitions: u64) -> RddId {
+    pub fn numbers(&mut self, partitions: u64) -> RddId {
         self.define(SHELL, numbers(partitions))
     }
 
@@ -35,21 +35,21 @@ impl Cluster {
     }
 
     /// Changes nothing, but counts in `steps_run`.
-    fn map(&mut self, parent: RddId) -> RddId {
+    pub fn map(&mut self, parent: RddId) -> RddId {
         self.narrow(parent, &[], Toy::Fail(0))
     }
 
-    fn shuffle(&mut self, parent: RddId, partitions: usize) -> RddId {
+    pub fn shuffle(&mut self, parent: RddId, partitions: usize) -> RddId {
         self.define(SHELL, |blobs| Derivation::Shuffled { parent, scatter: Toy::Scatter.ship(blobs), partitions })
     }
 
-    fn persist(&mut self, rdd: RddId) -> RddId {
+    pub fn persist(&mut self, rdd: RddId) -> RddId {
         self.request(SHELL, Request::SetPersisted(rdd, true));
         rdd
     }
 
     /// Runs a job to its end, and returns its partitions and how many tasks it took.
-    fn collect(&mut self, rdd: RddId, partitions: &[usize]) -> (Vec<Vec<u64>>, usize) {
+    pub fn collect(&mut self, rdd: RddId, partitions: &[usize]) -> (Vec<Vec<u64>>, usize) {
         let job = self.start(SHELL, rdd, partitions);
         self.finish_all();
         let heard = self.heard(SHELL, job);
@@ -57,7 +57,7 @@ impl Cluster {
         (heard.partitions, heard.total)
     }
 
-    fn cancelled(&self) -> Vec<bool> {
+    pub fn cancelled(&self) -> Vec<bool> {
         self.launched.iter().map(|task| task.cancelled).collect()
     }
 }
@@ -252,7 +252,7 @@ fn a_job_starts_when_the_first_worker_joins() {
     let mut cluster = cluster(&[]);
     let rdd = cluster.numbers(1);
     let job = cluster.start(SHELL, rdd, &[0]);
-    cluster.handle(Event::WorkerJoined(WorkerId(7), Offer { host: String::new(), cores: 1 }));
+    cluster.join(7, 1);
     cluster.finish(0);
     assert_eq!(cluster.heard(SHELL, job).partitions, [[0]]);
 }

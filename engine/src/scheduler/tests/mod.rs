@@ -1,4 +1,6 @@
 mod cluster;
 mod events;
+mod faults;
+mod scale;
 mod simulation;
 mod toy;

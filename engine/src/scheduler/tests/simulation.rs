@@ -1,4 +1,6 @@
-//! Random lineage and random timing, held against a plain sequential model.
+//! Random lineage, timing and faults, held against a plain sequential model and against a cluster without faults.
+//!
+//! `RDDSH_SEEDS=100000` runs that many seeds in the place of a quick batch.
 
 use super::{
     cluster::Cluster,
@@ -6,61 +8,114 @@ use super::{
 };
 use crate::{
     message::{JobId, Request, WorkerId},
-    scheduler::Event,
+    scheduler::{Event, Loss},
     *,
 };
 
 #[test]
 fn every_job_gives_the_answer_of_the_model_and_nothing_is_left() {
-    let (mut answered, mut failed) = (0, 0);
-    for seed in 0..200 {
+    let seeds = std::env::var("RDDSH_SEEDS").map_or(1000, |seeds| seeds.parse().unwrap());
+    let mut tally = Tally::default();
+    for seed in 0..seeds {
         // Shown only if the test fails, when the last one is to blame.
         println!("seed {seed}");
-        let mut simulation = Simulation::new(seed);
+        let mut simulation = Simulation::new(seed, &mut tally);
         for _ in 0..400 {
             simulation.step();
         }
         simulation.wind_down();
-        answered += simulation.answered;
-        failed += simulation.failed;
     }
-    assert!(answered > 2000 && failed > 50, "too little happened: {answered} answers and {failed} failures");
+    println!("{tally:?}");
+    let Tally { answered, failed, abandoned, recovered, recovered_and_compared } = tally;
+    assert!(answered > 10 * seeds && failed > seeds / 4, "too little happened");
+    assert!(recovered > seeds && recovered_and_compared > seeds / 4, "too little was lost");
+    assert!(abandoned < recovered / 10, "too many jobs were given up");
 }
 
-struct Simulation {
+/// Counts jobs.
+#[derive(Debug, Default)]
+struct Tally {
+    answered: u64,
+    failed: u64,
+    abandoned: u64,
+    recovered: u64,
+    recovered_and_compared: u64,
+}
+
+struct Simulation<'a> {
     random: Random,
     cluster: Cluster,
     shells: Vec<Shell>,
     /// Reports on their way to the master.
     in_flight: Vec<(WorkerId, Report)>,
-    answered: usize,
-    failed: usize,
+    /// Gets the same requests, and runs each job at once.
+    twin: Cluster,
+    has_faults: bool,
+    /// Whether caches may be full, and shells may cancel.
+    is_fickle: bool,
+    /// The workers that the scheduler takes for alive.
+    members: Vec<WorkerId>,
+    joined: u64,
+    tally: &'a mut Tally,
 }
 
 struct Shell {
     session: SessionId,
     rdds: Vec<(RddId, Model)>,
     job: Option<(JobId, Option<Vec<Vec<u64>>>)>,
+    /// Whether no job has been cut short, after which what is cached depends on timing.
+    is_like_twin: bool,
 }
 
 /// The records of each partition, or `None` where computing it fails.
 type Model = Vec<Option<Vec<u64>>>;
 
-impl Simulation {
-    fn new(seed: u64) -> Self {
+impl<'a> Simulation<'a> {
+    fn new(seed: u64, tally: &'a mut Tally) -> Self {
         let mut random = Random(seed);
-        let mut cluster = Cluster::new(&random.list(1, 3, |random| 1 + random.below(2)));
-        let shells = random.list(1, 2, |_| Shell { session: cluster.open_session(), rdds: Vec::new(), job: None });
-        Self { random, cluster, shells, in_flight: Vec::new(), answered: 0, failed: 0 }
+        let cores = random.list(1, 3, |random| 1 + random.below(2));
+        let (mut cluster, mut twin) = (Cluster::new(&cores), Cluster::new(&[1]));
+        let (has_faults, is_fickle, joined) = (!seed.is_multiple_of(4), seed.is_multiple_of(3), cores.len() as u64);
+        let shells = random.list(1, 2, |_| {
+            twin.open_session();
+            Shell { session: cluster.open_session(), rdds: Vec::new(), job: None, is_like_twin: !is_fickle }
+        });
+        let members = (0..joined).map(WorkerId).collect();
+        Self { random, cluster, shells, in_flight: Vec::new(), twin, has_faults, is_fickle, members, joined, tally }
     }
 
     fn step(&mut self) {
-        if self.random.below(3) == 0 {
+        if self.has_faults && self.random.below(8) == 0 {
+            self.step_faults();
+        } else if self.random.below(3) == 0 {
             let shell = self.random.below(self.shells.len());
             self.step_shell(shell);
         } else {
             self.step_worker();
         }
+    }
+
+    /// A worker's reports may arrive after it has died, and after the scheduler has heard so.
+    fn step_faults(&mut self) {
+        let chosen = self.random.below(self.members.len().max(1));
+        let dead = self.members.iter().position(|worker| self.cluster.dead.contains(worker));
+        match (self.random.below(8), dead) {
+            (0..=3, Some(dead)) => self.notice_loss(dead),
+            (0 | 1, None) if !self.members.is_empty() => self.cluster.kill(self.members[chosen]),
+            (2..=4, _) if self.members.len() < 3 => self.add_worker(),
+            _ => self.cluster.tick([3, 3, 30, 100][self.random.below(4)]),
+        }
+    }
+
+    fn notice_loss(&mut self, member: usize) {
+        let loss = [Loss::Crashed, Loss::CutOff, Loss::Left][self.random.below(3)];
+        self.cluster.lose(self.members.remove(member), loss);
+    }
+
+    fn add_worker(&mut self) {
+        self.cluster.join(self.joined, 1 + self.random.below(2));
+        self.members.push(WorkerId(self.joined));
+        self.joined += 1;
     }
 
     fn step_worker(&mut self) {
@@ -71,7 +126,8 @@ impl Simulation {
                 if is_repeated { self.in_flight[choice].clone() } else { self.in_flight.remove(choice) };
             self.cluster.handle(Event::Report(worker, report));
         } else if !self.cluster.launched.is_empty() {
-            self.cluster.cache_has_room = self.random.below(5) > 0;
+            self.cluster.cache_has_room = !self.is_fickle || self.random.below(5) > 0;
+            self.cluster.fetches_fail = self.has_faults && self.random.below(30) == 0;
             let report = self.cluster.execute(choice - self.in_flight.len());
             self.in_flight.push(report);
         }
@@ -79,10 +135,10 @@ impl Simulation {
 
     fn step_shell(&mut self, number: usize) {
         self.check_job(number);
-        let Self { random, cluster, shells, .. } = self;
-        let Shell { session, rdds, job } = &mut shells[number];
+        let Self { random, cluster, twin, shells, is_fickle, .. } = self;
+        let Shell { session, rdds, job, .. } = &mut shells[number];
         if let Some((id, _)) = *job {
-            if random.below(20) == 0 {
+            if *is_fickle && random.below(20) == 0 {
                 cluster.request(*session, Request::Cancel(id));
                 assert!(cluster.heard(*session, id).ended);
                 *job = None;
@@ -90,25 +146,30 @@ impl Simulation {
             return;
         }
         let chosen = random.below(rdds.len().max(1));
+        let mut tell_both = |request: Request| {
+            twin.request(*session, request.clone());
+            cluster.request(*session, request);
+        };
         match random.below(10) {
-            0 if !rdds.is_empty() => cluster.request(*session, Request::Release(vec![rdds.remove(chosen).0])),
-            1 | 2 if !rdds.is_empty() => {
-                cluster.request(*session, Request::SetPersisted(rdds[chosen].0, random.below(4) > 0));
-            }
+            0 if !rdds.is_empty() => tell_both(Request::Release(vec![rdds.remove(chosen).0])),
+            1 | 2 if !rdds.is_empty() => tell_both(Request::SetPersisted(rdds[chosen].0, random.below(4) > 0)),
             3..=5 if !rdds.is_empty() => {
                 let (rdd, model) = &rdds[chosen];
                 let partitions = random.partitions_of(model);
                 let expected = partitions.iter().map(|&partition| model[partition].clone()).collect();
                 *job = Some((cluster.start(*session, *rdd, &partitions), expected));
+                twin.start(*session, *rdd, &partitions);
+                twin.finish_all();
             }
             _ => {
-                let mut model = Model::new();
-                let rdd = cluster.define(*session, |blobs| {
-                    let derivation;
-                    (derivation, model) = derive(random, rdds, blobs);
-                    derivation
-                });
-                rdds.push((rdd, model));
+                let mut blobs = Blobs::default();
+                let (derivation, model) = derive(random, rdds, &mut blobs);
+                let copy = |into: &mut Blobs| {
+                    *into = blobs.clone();
+                    derivation.clone()
+                };
+                twin.define(*session, copy);
+                rdds.push((cluster.define(*session, copy), model));
             }
         }
     }
@@ -120,12 +181,28 @@ impl Simulation {
         if !heard.ended {
             return;
         }
-        if let Some(partitions) = expected {
-            assert_eq!((&heard.partitions, heard.faults.len(), heard.finished), (partitions, 0, heard.total));
-            self.answered += 1;
+        let has_recovered = u64::from(!heard.notices.is_empty());
+        shell.is_like_twin &= heard.abandoned.is_none() && expected.is_some();
+        if heard.abandoned.is_some() {
+            assert!(self.has_faults, "{heard:?}");
+            self.tally.abandoned += 1;
+        } else if let Some(partitions) = expected {
+            assert_eq!((&heard.partitions, heard.faults.len()), (partitions, 0));
+            assert!(self.has_faults || heard.finished == heard.total);
+            self.tally.answered += 1;
+            self.tally.recovered += has_recovered;
         } else {
             assert!(heard.faults.last().is_some_and(|&fault| fault != usize::MAX), "{heard:?}");
-            self.failed += 1;
+            self.tally.failed += 1;
+        }
+        if shell.is_like_twin {
+            let counted = |updates: Vec<(Closure, usize)>| {
+                let mut steps = Vec::from_iter(updates.into_iter().map(|(step, index)| (step.blobs(), index)));
+                steps.sort_unstable();
+                steps
+            };
+            assert_eq!(counted(heard.updates), counted(self.twin.heard(shell.session, *id).updates));
+            self.tally.recovered_and_compared += has_recovered;
         }
         shell.job = None;
     }
@@ -135,11 +212,20 @@ impl Simulation {
         for shell in self.shells.split_off(1) {
             self.cluster.handle(Event::ShellLeft(shell.session));
         }
-        while self.cluster.launched.len() + self.in_flight.len() > 0 {
+        while let Some(dead) = self.members.iter().position(|worker| self.cluster.dead.contains(worker)) {
+            self.notice_loss(dead);
+        }
+        self.add_worker();
+        self.cluster.tick(3);
+        for steps in 0.. {
+            assert!(steps < 100_000, "a job goes on for ever");
+            if self.cluster.launched.len() + self.in_flight.len() == 0 {
+                break;
+            }
             self.step_worker();
         }
         self.check_job(0);
-        let Shell { session, rdds, job } = &self.shells[0];
+        let Shell { session, rdds, job, .. } = &self.shells[0];
         assert!(job.is_none(), "a job hangs");
         self.cluster.request(*session, Request::Release(rdds.iter().map(|(rdd, _)| *rdd).collect()));
         self.cluster.assert_empty();

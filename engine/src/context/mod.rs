@@ -1,15 +1,28 @@
 //! The shell's side of the engine: it holds the lineage, tells the master what that needs to know, and runs jobs.
 
-use std::{cell::RefCell, collections::BTreeSet, mem, rc::Rc, time::Duration};
+mod job;
 
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+    time::Duration,
+};
+
+pub use self::job::RunningJob;
 use crate::{
     blob::Blobs,
+    connection::{Connection, Disconnected},
     definition::{Codec, Definition, Derivation, RddId, Split, check_partitions},
     lineage::{Lineage, LineageError},
-    master::{Connection, Disconnected},
-    message::{Action, JobId, JobNews, JobRequest, Reply, Request},
+    message::{Action, JobId, JobRequest, Reply, Request, WorkerStatus},
+    net::{MAX_PAYLOAD_BYTES, parcels},
+    storage::{Computed, Purpose},
     wire::Opaque,
 };
+
+/// What a cluster that has had no workers yet is taken to have.
+const ASSUMED_CORES: usize = 2;
 
 /// Defining an RDD only writes it down. On its first use its files are listed, its partitions are counted, and it is
 /// sent to the master, once: a loop pays for what an iteration adds, not for the whole lineage.
@@ -20,7 +33,7 @@ pub struct Context {
 }
 
 struct Shared {
-    connection: Connection,
+    connection: RefCell<Connection>,
     lineage: RefCell<Lineage<Entry>>,
 }
 
@@ -31,6 +44,8 @@ struct Entry {
     /// Known from its first use on, which is also when the master hears of it.
     partitions: Option<usize>,
     persisted: bool,
+    /// Its blocks that were ever stored, with their checksums, for a master that does not know of them.
+    computed: HashMap<(Purpose, usize), Option<u64>>,
 }
 
 type Lister = Box<dyn Fn() -> Result<Vec<Split>, Opaque>>;
@@ -43,12 +58,20 @@ impl AsRef<Definition> for Entry {
 
 impl Context {
     pub fn new(connection: Connection) -> Self {
-        Self { shared: Rc::new(Shared { connection, lineage: RefCell::new(Lineage::new()) }), next_rdd: 0, next_job: 0 }
+        let shared = Shared { connection: RefCell::new(connection), lineage: RefCell::new(Lineage::new()) };
+        Self { shared: Rc::new(shared), next_rdd: 0, next_job: 0 }
+    }
+
+    pub fn monitor(&self) -> Monitor {
+        Monitor(self.shared.clone())
     }
 
     /// How many tasks can run at once.
     pub fn cores(&self) -> usize {
-        self.shared.connection.cores()
+        match self.shared.connection.borrow_mut().cores() {
+            0 => ASSUMED_CORES,
+            cores => cores,
+        }
     }
 
     /// Adds an RDD to the lineage. `blobs` has the content of those that it names.
@@ -59,9 +82,10 @@ impl Context {
         partitioner: Option<u64>,
         blobs: &Blobs,
     ) -> Result<Handle, ContextError> {
+        self.shared.check_size(blobs)?;
         let id = RddId(self.next_rdd);
         let definition = Definition { id, derivation, codec, partitioner };
-        let entry = Entry { definition, list: None, partitions: None, persisted: false };
+        let entry = Entry { definition, list: None, partitions: None, persisted: false, computed: HashMap::new() };
         self.shared.lineage.borrow_mut().insert(entry, blobs)?;
         self.next_rdd += 1;
         Ok(Handle { id, shared: self.shared.clone() })
@@ -87,7 +111,7 @@ impl Context {
         let unused = unused_ancestors(lineage, rdd.id);
         let counted = unused.iter().try_fold(0, |_, &id| count_partitions(lineage, id));
         // What was fixed before a failure stays fixed.
-        self.announce(lineage, unused.into_iter().filter(|&id| lineage[id].partitions.is_some()).collect());
+        self.shared.announce(lineage, unused.into_iter().filter(|&id| lineage[id].partitions.is_some()).collect());
         counted
     }
 
@@ -98,8 +122,9 @@ impl Context {
     pub fn set_persisted(&mut self, rdd: &Handle, persisted: bool) {
         let entry = &mut self.shared.lineage.borrow_mut()[rdd.id];
         entry.persisted = persisted;
+        entry.computed.retain(|&(purpose, _), _| persisted || purpose != Purpose::Cache);
         if entry.partitions.is_some() {
-            self.shared.connection.send(Request::SetPersisted(rdd.id, persisted));
+            self.shared.send(Request::SetPersisted(rdd.id, persisted));
         }
     }
 
@@ -112,22 +137,81 @@ impl Context {
         blobs: Blobs,
     ) -> Result<RunningJob<'_>, ContextError> {
         check_partitions(&partitions, self.partitions(rdd)?)?;
+        self.shared.check_size(&blobs)?;
         let id = JobId(self.next_job);
         self.next_job += 1;
-        let connection = &self.shared.connection;
-        connection.send(Request::Run(JobRequest { id, rdd: rdd.id, partitions, action }, blobs));
-        Ok(RunningJob { connection, id, being_printed: 0, has_ended: false })
+        Ok(RunningJob::start(&self.shared, JobRequest { id, rdd: rdd.id, partitions, action }, blobs))
+    }
+}
+
+impl Shared {
+    fn send(&self, request: Request) {
+        self.connection.borrow().send(request);
+    }
+
+    fn check_size(&self, blobs: &Blobs) -> Result<(), ContextError> {
+        let is_too_large = self.connection.borrow().is_remote() && blobs.bytes() > MAX_PAYLOAD_BYTES;
+        if is_too_large { Err(ContextError::TooLarge(blobs.bytes())) } else { Ok(()) }
     }
 
     fn announce(&self, lineage: &Lineage<Entry>, ids: Vec<RddId>) {
-        let definitions: Vec<Definition> = ids.iter().map(|&id| lineage[id].definition.clone()).collect();
-        let mut blobs = Blobs::default();
-        for blob in definitions.iter().flat_map(Definition::blobs) {
-            blobs.add(lineage.blob(blob));
+        let blobs_of = |definition: &Definition| definition.blobs().into_iter().map(|blob| lineage.blob(blob));
+        let definitions = ids.iter().map(|&id| lineage[id].definition.clone());
+        for definitions in parcels(definitions, |definition| blobs_of(definition).map(|blob| blob.bytes()).sum()) {
+            let mut blobs = Blobs::default();
+            for blob in definitions.iter().flat_map(blobs_of) {
+                blobs.add(blob);
+            }
+            self.send(Request::Define(definitions, blobs));
         }
-        self.shared.connection.send(Request::Define(definitions, blobs));
         for id in ids.into_iter().filter(|&id| lineage[id].persisted) {
-            self.shared.connection.send(Request::SetPersisted(id, true));
+            self.send(Request::SetPersisted(id, true));
+        }
+    }
+
+    fn remember(&self, computed: &[Computed]) {
+        let lineage = &mut *self.lineage.borrow_mut();
+        for &Computed { rdd, purpose, partition, checksum } in computed {
+            if self.connection.borrow().is_remote() && lineage.get(rdd).is_ok() {
+                lineage[rdd].computed.insert((purpose, partition), checksum);
+            }
+        }
+    }
+
+    /// Opens a new session, and tells it all that the lost one knew.
+    fn reconnect(&self) {
+        self.connection.borrow_mut().reopen();
+        let lineage = &*self.lineage.borrow();
+        let mut used: Vec<RddId> = lineage.ids().filter(|&id| lineage[id].partitions.is_some()).collect();
+        used.sort_unstable();
+        let computed = used.iter().flat_map(|&rdd| {
+            let blocks = lineage[rdd].computed.iter();
+            blocks.map(move |(&(purpose, partition), &checksum)| Computed { rdd, purpose, partition, checksum })
+        });
+        let recall = Request::Recall(computed.collect());
+        self.announce(lineage, used);
+        self.send(recall);
+    }
+}
+
+/// Asks about the cluster, between jobs.
+pub struct Monitor(Rc<Shared>);
+
+impl Monitor {
+    pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
+        self.ask_for_workers().or_else(|_| {
+            self.0.reconnect();
+            self.ask_for_workers()
+        })
+    }
+
+    /// A link that falls silent fails by itself, so this needs no deadline.
+    fn ask_for_workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
+        self.0.send(Request::ListWorkers);
+        loop {
+            if let Some(Reply::Workers(workers)) = self.0.connection.borrow_mut().receive(Duration::MAX)? {
+                return Ok(workers);
+            }
         }
     }
 }
@@ -174,44 +258,7 @@ impl Drop for Handle {
         let announced = removed.iter().filter(|entry| entry.partitions.is_some());
         let ids: Vec<RddId> = announced.map(|entry| entry.definition.id).collect();
         if !ids.is_empty() {
-            self.shared.connection.send(Request::Release(ids));
-        }
-    }
-}
-
-/// Dropping it before its end cancels the job.
-pub struct RunningJob<'a> {
-    connection: &'a Connection,
-    id: JobId,
-    /// The length of the text in the last news, which the caller has written out by the time that it asks for more.
-    being_printed: usize,
-    has_ended: bool,
-}
-
-impl RunningJob<'_> {
-    /// Waits for news, for no longer than `patience`.
-    pub fn news(&mut self, patience: Duration) -> Result<Option<JobNews>, ContextError> {
-        if self.being_printed > 0 {
-            self.connection.send(Request::Printed(self.id, mem::take(&mut self.being_printed)));
-        }
-        let news = match self.connection.receive(patience)? {
-            Some(Reply::Job(id, news)) if id == self.id => news,
-            Some(Reply::Dismissed(reason)) => return Err(ContextError::Dismissed(reason)),
-            Some(Reply::Job(..) | Reply::Welcome { .. }) | None => return Ok(None),
-        };
-        match &news {
-            JobNews::Output(output) => self.being_printed = output.printed.len(),
-            JobNews::Ended => self.has_ended = true,
-            JobNews::Progress { .. } | JobNews::Failed(_) => {}
-        }
-        Ok(Some(news))
-    }
-}
-
-impl Drop for RunningJob<'_> {
-    fn drop(&mut self) {
-        if !self.has_ended {
-            self.connection.send(Request::Cancel(self.id));
+            self.shared.send(Request::Release(ids));
         }
     }
 }
@@ -223,6 +270,8 @@ pub enum ContextError {
     Listing(Opaque),
     #[error(transparent)]
     Lineage(#[from] LineageError),
+    #[error("{} MiB of records and captured values are too many to send to a cluster: the limit is {} MiB", .0 >> 20, MAX_PAYLOAD_BYTES >> 20)]
+    TooLarge(usize),
     #[error("the master has closed the session: {0}")]
     Dismissed(String),
     #[error(transparent)]

@@ -1,0 +1,8 @@
+//! Real masters, workers and shells, which are killed, frozen and cut off. Each test also shows that its fault happened.
+
+mod access;
+mod harness;
+mod namespaces;
+mod recovery;
+mod scripts;
+mod sessions;
