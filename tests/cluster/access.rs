@@ -13,8 +13,8 @@ use std::{
 };
 
 use engine::{
-    BlockId, Piece, SessionId, StorageId,
-    net::{Link, LinkError, Secret, VERSION},
+    Action, Blob, Blobs, BlockId, Closure, Codec, Context, Derivation, JobNews, Opaque, Piece, SessionId, StorageId,
+    net::{Link, LinkError, Remote, Secret, VERSION},
 };
 
 use super::harness::{Cluster, SECRET_FILE, SUMS, SUMS_OUTPUT, assert_survives, wait_until};
@@ -90,6 +90,24 @@ async fn a_worker_has_nothing_for_an_unknown_block() {
     let block = BlockId { storage: StorageId { session: SessionId(9), number: 9 }, partition: 9 };
     link.send(&vec![Piece { block, bucket: Some(0) }]).await.unwrap();
     assert_eq!(link.receive::<Option<u8>>().await.unwrap(), None);
+}
+
+#[test]
+fn a_closure_that_is_not_ir_fails_its_task_and_the_worker_lives() {
+    let cluster = Cluster::start(1);
+    let master = Remote { address: cluster.address.clone(), secret: cluster.secret() };
+    let (mut context, mut blobs) = (Context::new(master.connect().unwrap()), Blobs::default());
+    let code = blobs.add(Blob::new(Opaque::encode(&"plugin.so").to_batch()));
+    let closure = Closure { code, captures: code };
+    let (records, codec) = (Derivation::Parallelized(vec![Vec::new()]), Codec { read: closure, write: closure });
+    let rdd = context.define(records, codec, None, &blobs).unwrap();
+    let mut job = context.run(&rdd, vec![0], Action::Collect, Blobs::default()).unwrap();
+    let fault: lang::Fault = wait_until("the task fails", || match job.news(DEADLINE).unwrap()? {
+        JobNews::Failed(fault) => fault.decode().ok(),
+        _ => None,
+    });
+    assert_mentions(&fault.message, &["cannot decode"]);
+    cluster.spawn(SUMS).finish().assert_prints(SUMS_OUTPUT);
 }
 
 #[test]
