@@ -57,7 +57,12 @@ fn errors_explain_themselves() {
         let name = Path::new(path.file_name().unwrap());
         let outcome = run(name, "tests/errors", &["--cores", "2"]);
         assert_eq!(outcome.status, Some(1), "{outcome:#?}");
-        insta::with_settings!({ snapshot_path => "errors", prepend_module_to_snapshot => false, snapshot_suffix => "", omit_expression => true }, {
+        insta::with_settings!({
+            snapshot_path => "errors",
+            snapshot_suffix => "",
+            prepend_module_to_snapshot => false,
+            omit_expression => true,
+        }, {
             insta::assert_snapshot!(name.file_stem().unwrap().to_str().unwrap(), outcome.stderr);
         });
     });

@@ -79,9 +79,9 @@ pub(crate) struct Preview {
 impl Session {
     /// `args` are what the program sees as `args`.
     pub fn new(driver: Box<dyn Driver>, interrupt: Interrupt, args: &[String], optimization: Optimization) -> Self {
-        let program = Program::new(optimization);
+        let (program, checker) = (Program::new(optimization), Checker::new(interrupt.clone()));
         let machine = Machine::new(Host::Driver(DriverState::new(driver, args.to_vec(), program.clone())), interrupt);
-        Self { sources: Sources::default(), checker: Checker::default(), program, machine }
+        Self { sources: Sources::default(), checker, program, machine }
     }
 
     pub fn sources(&self) -> &Sources {
@@ -92,8 +92,13 @@ impl Session {
     pub fn run(&mut self, name: &str, text: &str, mode: Mode) -> Result<Vec<Echo>, Failure> {
         let statements = self.parse(name, text, &mut Vec::new()).map_err(Failure::Rejected)?;
         let checkpoint = self.checker.checkpoint();
-        let checked =
-            self.checker.input(&statements, mode, &self.program).map_err(|problem| Failure::Rejected(vec![problem]));
+        let checked = self.checker.input(&statements, mode, &self.program).map_err(|problem| {
+            if self.checker.is_interrupted() {
+                Failure::Failed(Fault::cancelled())
+            } else {
+                Failure::Rejected(vec![problem])
+            }
+        });
         let outcome = checked.and_then(|(lines, echoes)| self.run_lines(&lines, echoes, mode).map_err(Failure::Failed));
         if outcome.is_err() {
             self.checker.restore(checkpoint);
@@ -153,7 +158,9 @@ impl Session {
         for &binding in &line.uses {
             if !self.driver().bindings.contains_key(&binding) {
                 let initializer = self.checker.initializer(binding, &self.program);
-                self.run_line(&initializer.map_err(|problem| Fault::fatal(problem.message))?)?;
+                self.run_line(&initializer.map_err(|problem| {
+                    if self.checker.is_interrupted() { Fault::cancelled() } else { Fault::fatal(problem.message) }
+                })?)?;
             }
         }
         let entry = self.program.entry(line.function).expect("the checker added it");

@@ -48,7 +48,13 @@ builtins! {
         Ok(machine.driver()?.args.clone())
     }
 
-    fn Runtime::preview(machine: &mut Machine, text: &str, is_whole: bool, rows: Array<Array<&str>>, total: usize) -> Result<(), Fault> {
+    fn Runtime::preview(
+        machine: &mut Machine,
+        text: &str,
+        is_whole: bool,
+        rows: Array<Array<&str>>,
+        total: usize,
+    ) -> Result<(), Fault> {
         let text = if is_whole { text.to_owned() } else { cut_short(text) };
         let rows = rows.map(|cells| cells.map(cut_short).collect()).collect();
         machine.driver()?.previews.push(Preview { text, rows, total });
@@ -62,10 +68,18 @@ builtins! {
     /// The number, if an RDD can have that many partitions.
     fn Runtime::partition_count(count: usize) -> Result<usize, Fault> {
         let message = || format!("the number of partitions must be from 1 to {MAX_PARTITIONS}, not {}", count as i64);
-        (1..=MAX_PARTITIONS).contains(&count).then_some(count).ok_or_else(|| Fault::exception("IllegalArgumentException", message()))
+        (1..=MAX_PARTITIONS)
+            .contains(&count)
+            .then_some(count)
+            .ok_or_else(|| Fault::exception("IllegalArgumentException", message()))
     }
 
-    fn Runtime::text_file(machine: &mut Machine, path: &str, min_partitions: usize, rdd: Description) -> Result<RddHandle, Fault> {
+    fn Runtime::text_file(
+        machine: &mut Machine,
+        path: &str,
+        min_partitions: usize,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
         define(machine, Derivation::TextFile { path: path.to_owned(), min_partitions }, rdd)
     }
 
@@ -74,18 +88,39 @@ builtins! {
     }
 
     /// Each partition is given as its batches.
-    fn Runtime::parallelized(machine: &mut Machine, partitions: Array<Array<Items>>, rdd: Description) -> Result<RddHandle, Fault> {
+    fn Runtime::parallelized(
+        machine: &mut Machine,
+        partitions: Array<Array<Items>>,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
         let partitions = partitions.map(|batches| batches.map(Items::encode).collect()).collect::<Result<_, _>>()?;
         define(machine, Derivation::Parallelized(partitions), rdd)
     }
 
-    fn Runtime::narrow(machine: &mut Machine, parent: Handle, sides: Array<Handle>, step: Dynamic, rdd: Description) -> Result<RddHandle, Fault> {
-        let how = Derivation::Narrow { parent: machine.rdd(parent)?, sides: rdds(machine, sides)?, step: machine.ship(step)? };
+    fn Runtime::narrow(
+        machine: &mut Machine,
+        parent: Handle,
+        sides: Array<Handle>,
+        step: Dynamic,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
+        let how = Derivation::Narrow {
+            parent: machine.rdd(parent)?,
+            sides: rdds(machine, sides)?,
+            step: machine.ship(step)?,
+        };
         define(machine, how, rdd)
     }
 
-    fn Runtime::cartesian(machine: &mut Machine, parent: Handle, side: Handle, step: Dynamic, rdd: Description) -> Result<RddHandle, Fault> {
-        let how = Derivation::Cartesian { parent: machine.rdd(parent)?, side: machine.rdd(side)?, step: machine.ship(step)? };
+    fn Runtime::cartesian(
+        machine: &mut Machine,
+        parent: Handle,
+        side: Handle,
+        step: Dynamic,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
+        let how =
+            Derivation::Cartesian { parent: machine.rdd(parent)?, side: machine.rdd(side)?, step: machine.ship(step)? };
         define(machine, how, rdd)
     }
 
@@ -94,12 +129,24 @@ builtins! {
         define(machine, how, rdd)
     }
 
-    fn Runtime::coalesced(machine: &mut Machine, parent: Handle, groups: Array<Array<usize>>, rdd: Description) -> Result<RddHandle, Fault> {
-        let how = Derivation::Coalesced { parent: machine.rdd(parent)?, groups: groups.map(Iterator::collect).collect() };
+    fn Runtime::coalesced(
+        machine: &mut Machine,
+        parent: Handle,
+        groups: Array<Array<usize>>,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
+        let how =
+            Derivation::Coalesced { parent: machine.rdd(parent)?, groups: groups.map(Iterator::collect).collect() };
         define(machine, how, rdd)
     }
 
-    fn Runtime::shuffled(machine: &mut Machine, parent: Handle, scatter: Dynamic, partitions: usize, rdd: Description) -> Result<RddHandle, Fault> {
+    fn Runtime::shuffled(
+        machine: &mut Machine,
+        parent: Handle,
+        scatter: Dynamic,
+        partitions: usize,
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
         let how = Derivation::Shuffled { parent: machine.rdd(parent)?, scatter: machine.ship(scatter)?, partitions };
         define(machine, how, rdd)
     }
@@ -126,7 +173,13 @@ builtins! {
         Ok(())
     }
 
-    fn Runtime::collect(machine: &mut Machine, item: Type, rdd: Handle, partitions: Array<usize>, accumulates: bool) -> Result<Items, Fault> {
+    fn Runtime::collect(
+        machine: &mut Machine,
+        item: Type,
+        rdd: Handle,
+        partitions: Array<usize>,
+        accumulates: bool,
+    ) -> Result<Items, Fault> {
         let rdd = machine.rdd(rdd)?;
         let mut output = machine.driver()?.driver.collect(&rdd, &partitions.collect::<Vec<_>>())?;
         output.updates.retain(|update| accumulates || update.is_lasting);

@@ -7,7 +7,10 @@
 /// language sees; `fn Object::name` is a member of an object. A parameter may be the `&mut Machine`, or the `Type`
 /// that `T` stands for. A result that borrows from an argument says so with the lifetime `'a`.
 macro_rules! builtins {
-    ($($(#[doc = $doc:literal])* fn $owner:ident $separator:tt $name:ident($($param:ident: $ty:ty),* $(,)?) -> $result:ty $body:block)*) => {
+    ($(
+        $(#[doc = $doc:literal])*
+        fn $owner:ident $separator:tt $name:ident($($param:ident: $ty:ty),* $(,)?) -> $result:ty $body:block
+    )*) => {
         pub(super) static BUILTINS: &[$crate::builtins::Builtin] = &[$({
             use $crate::{builtins::Signature, runtime::{Control, abi}};
 

@@ -16,7 +16,8 @@ fn parse_boolean(text: &str) -> Option<bool> {
 
 builtins! {
     fn Runtime::parse_int(text: &str) -> Result<i64, Fault> {
-        number::parse_int(text).ok_or_else(|| not_a_number(text, "an Int").help("`to_int_option` gives None for such text"))
+        number::parse_int(text)
+            .ok_or_else(|| not_a_number(text, "an Int").help("`to_int_option` gives None for such text"))
     }
 
     /// The decimal integer that the whole string is, if it is one.

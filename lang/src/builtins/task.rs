@@ -63,7 +63,12 @@ builtins! {
     }
 
     /// The lines that a program prints when it is given these.
-    fn Runtime::pipe(machine: &mut Machine, command: Array<&str>, env: Array<(&str, &str)>, lines: Array<&str>) -> Result<Vec<String>, Fault> {
+    fn Runtime::pipe(
+        machine: &mut Machine,
+        command: Array<&str>,
+        env: Array<(&str, &str)>,
+        lines: Array<&str>,
+    ) -> Result<Vec<String>, Fault> {
         let output = machine.task()?.io.pipe(Pipe {
             command: command.map(str::to_owned).collect(),
             environment: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
@@ -88,7 +93,16 @@ builtins! {
     }
 
     fn Runtime::accumulate(machine: &mut Machine, id: usize, long_sum: i64, double_sum: f64) -> Result<(), Fault> {
-        accumulate(machine, AccumulatorUpdate { accumulator: id as u64, count: 1, long_sum, double_sum, ..AccumulatorUpdate::default() })
+        accumulate(
+            machine,
+            AccumulatorUpdate {
+                accumulator: id as u64,
+                count: 1,
+                long_sum,
+                double_sum,
+                ..AccumulatorUpdate::default()
+            },
+        )
     }
 
     fn Runtime::accumulate_items(machine: &mut Machine, id: usize, items: Items) -> Result<(), Fault> {

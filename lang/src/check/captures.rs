@@ -114,7 +114,7 @@ impl Checker {
             if used.assigns {
                 return Err(Diagnostic::new(format!("a task cannot assign to `{name}`, which is the driver's"))
                     .at(used.span, "this would change only the task's copy")
-                    .help("add to an accumulator (`sc.long_accumulator`), or compute the value with `reduce` or `aggregate`"));
+                    .help("add to an accumulator (`sc.long_accumulator`), or use `reduce` or `aggregate`"));
             }
             if holds_handle(self.lower_type(&ty, used.span)?) {
                 return Err(Diagnostic::new(format!("`{name}` cannot be used inside a task"))

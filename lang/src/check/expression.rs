@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     diagnostic::Diagnostic,
+    fault::Fault,
     ir::{Op, Type},
     source::Span,
     syntax::ast::{self, ExprKind, Literal, Part},
@@ -29,6 +30,9 @@ impl Checker {
 
     /// Checks a part of an expression, within the limits on depth and on the size of types.
     pub(super) fn deeper(&mut self, span: Span, check: impl FnOnce(&mut Self) -> Checked<Expr>) -> Checked<Expr> {
+        if self.interrupt.is_raised() {
+            return Err(Fault::cancelled().into());
+        }
         if self.depth == MAX_DEPTH {
             return Err(Diagnostic::new(format!("definitions depend on each other more than {MAX_DEPTH} levels deep"))
                 .at(span, "while checking this"));
@@ -182,7 +186,7 @@ impl Checker {
         let Some((label, ty)) = self.context.returns.clone() else {
             return Err(Diagnostic::new("`return` works only directly in a def that declares the type of its result")
                 .at(span, "this cannot return")
-                .help("a lambda, a `for` and a `try` with `finally` cannot be left this way: use `while`, `find` or `exists`"));
+                .help("inside a lambda, a `for` or a `try` with `finally`, use `while`, `find` or `exists` instead"));
         };
         let value = match value {
             Some(value) => self.check(value, &ty)?,

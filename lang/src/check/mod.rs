@@ -43,7 +43,7 @@ use self::{
     unify::Unifier,
 };
 pub(crate) use self::{line::Line, name::snake_case};
-use crate::{diagnostic::Diagnostic, ir};
+use crate::{diagnostic::Diagnostic, ir, runtime::Interrupt};
 
 /// Checking stops at the first problem, as later ones are mostly its echoes.
 type Checked<T> = Result<T, Diagnostic>;
@@ -52,6 +52,7 @@ type Checked<T> = Result<T, Diagnostic>;
 /// the scope before it.
 #[derive(Default)]
 pub(crate) struct Checker {
+    interrupt: Interrupt,
     context: Context,
     unifier: Unifier,
     variables: Vec<Variable>,
@@ -83,6 +84,15 @@ pub(crate) struct Context {
 }
 
 impl Checker {
+    /// Checking fails with some problem once `interrupt` is raised.
+    pub(crate) fn new(interrupt: Interrupt) -> Self {
+        Self { interrupt, ..Self::default() }
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupt.is_raised()
+    }
+
     /// Runs `check` in another context, and comes back whatever happens.
     fn within<T>(&mut self, context: Context, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.context, context);
