@@ -64,7 +64,7 @@ fn bad_grammar() {
         "a +: b + c",
         "val a, b = Array.tabulate(rows, columns)((row, column) => row * columns + column)",
         "val Array(_*, last) = xs",
-        "case class A(x: Int) { require(x > 0) }",
+        "case class A(x: Int) { println(x > 0) }",
     ]);
     insta::assert_snapshot!(reports);
 }
