@@ -58,11 +58,18 @@ impl Checker {
     fn refuse_growing_val(&mut self, def: DefId) -> Checked<()> {
         let (ast, ty) = (self.defs[def].ast.clone(), self.result_type(def)?);
         if ast.is_val && (self.as_trait(&ty, "Growable")?.is_some() || self.head(&ty).is_library("StringBuilder")) {
-            return Err(Diagnostic::new("a `val` in the body of a class cannot hold a mutable collection")
-                .at(ast.name.span, "this is computed anew at each use")
-                .help("make it a parameter of the class, with the collection as its default"));
+            return Err(changing_val(ast.name.span));
         }
         Ok(())
+    }
+
+    /// Such a `val` may be an array to read, but what was assigned to its items would be lost too.
+    pub(super) fn refuse_updating_val(&self, collection: &Expr) -> Checked<()> {
+        match &collection.action {
+            Action::Call(def, _) if self.defs[*def].ast.is_val => Err(changing_val(collection.span)),
+            Action::Op(Op::Memory(MemoryOp::Get)) => self.refuse_updating_val(&collection.args[0]),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn new_class(&mut self, ast: Rc<ast::Class>, scope: Scope) -> ClassId {
@@ -185,6 +192,12 @@ impl Checker {
         }
         record.after(statements)
     }
+}
+
+fn changing_val(span: Span) -> Diagnostic {
+    Diagnostic::new("a `val` in the body of a class cannot hold a mutable collection")
+        .at(span, "this is computed anew at each use")
+        .help("make it a parameter of the class, with the collection as its default")
 }
 
 fn is_public(class: &ast::Class, field: &ast::Param) -> bool {

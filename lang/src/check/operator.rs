@@ -194,6 +194,7 @@ impl Checker {
     pub(super) fn assignment(&mut self, target: &ast::Expr, value: &ast::Expr, span: Span) -> Checked<Expr> {
         if let ExprKind::Apply(collection, indexes) = &target.kind {
             let collection = self.infer(collection, None)?;
+            self.refuse_updating_val(&collection)?;
             let update = self.updater(collection, target.span)?;
             let operands = indexes.iter().map(Operand::written).chain([Operand::named(None, value)]).collect();
             return self.apply(update, Lists::from([(operands, span)]), None, span);
@@ -255,6 +256,7 @@ impl Checker {
             let lists = Lists::from([(args.iter().map(Operand::written).collect(), target.span)]);
             return self.apply(designator, lists, None, callee.span).map(Place::Value);
         };
+        self.refuse_updating_val(&collection)?;
         let (collection, mut indexes) = (self.evaluate_once(collection, statements), Vec::new());
         for arg in args {
             let index = self.infer(&arg.value, None)?;
