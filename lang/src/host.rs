@@ -133,6 +133,15 @@ pub trait TaskIo {
 
     fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault>;
 
+    /// How many bytes this loop may hold in tables and sort buffers before it spills. It never changes on one worker.
+    fn working_memory(&self) -> usize;
+
+    /// Appends to a numbered run on disk, which lasts as long as this loop.
+    fn spill(&mut self, run: usize, batch: Batch) -> Result<(), Fault>;
+
+    /// Batch number `position` of a run, or `None` past its end.
+    fn read_spilled(&mut self, run: usize, position: usize) -> Result<Option<Batch>, Fault>;
+
     /// Appends to the file that this task saves.
     fn write_text(&mut self, text: &str) -> Result<(), Fault>;
 

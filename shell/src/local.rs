@@ -3,14 +3,14 @@
 use std::{io, thread};
 
 use engine::{Connection, Master, Offer};
-use worker::Executor;
+use worker::{Budget, Executor};
 
-/// Starts them, to run `cores` tasks at once and cache at most `memory` bytes. They stop when the connection is dropped.
-pub fn start(cores: usize, memory: Option<u64>) -> io::Result<Connection> {
+/// Starts them, to run `cores` tasks at once within `budget`. They stop when the connection is dropped.
+pub fn start(cores: usize, budget: Budget) -> io::Result<Connection> {
     if cores == 0 {
         return Err(io::Error::new(io::ErrorKind::InvalidInput, "tasks need at least one core"));
     }
-    let executor = Executor::new(cores, memory)?;
+    let executor = Executor::new(cores, budget)?;
     let (master, address) = Master::new(lang::MAX_STEPS);
     let link = address.join(Offer { host: "localhost".to_owned(), address: "this process".to_owned(), cores });
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;

@@ -28,12 +28,17 @@ use crate::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let options = Options::parse_checked();
+    let status = run(Options::parse_checked());
+    worker::remove_scratch();
+    status.into()
+}
+
+fn run(options: Options) -> Status {
     if let Some(role) = &options.role {
         let outcome = cluster::serve(role).inspect_err(|error| report_error(error));
-        return outcome.map_or(Status::Failed, |()| Status::Success).into();
+        return outcome.map_or(Status::Failed, |()| Status::Success);
     }
-    let status = match Script::chosen_by(&options) {
+    match Script::chosen_by(&options) {
         Ok(script) => supervise(options, script).unwrap_or_else(|error| {
             report_error(format_args!("cannot start: {error}"));
             Status::Failed
@@ -42,8 +47,7 @@ fn main() -> ExitCode {
             report_error(error);
             Status::BadUsage
         }
-    };
-    status.into()
+    }
 }
 
 /// Runs the session on a thread with the stack that compiled code needs, while this one listens for Ctrl-C.

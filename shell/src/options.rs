@@ -3,6 +3,7 @@
 use std::{ffi::OsString, num::NonZero, path::Path, thread};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, builder::RangedU64ValueParser, error::ErrorKind};
+use worker::Budget;
 
 const MAX_CORES: u64 = 1024;
 const MAX_LOCAL_WORKERS: usize = 256;
@@ -83,14 +84,19 @@ pub struct Resources {
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CORES))]
     cores: Option<usize>,
 
-    /// How much memory cached partitions may use, such as 512m or 8g
+    /// How much memory to use before spilling to disk, such as 512m or 8g [default: half of it]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    pub memory: Option<u64>,
+    memory: Option<u64>,
 }
 
 impl Resources {
     pub fn cores(&self) -> usize {
         self.cores_each(1)
+    }
+
+    /// The memory of each of several workers on this machine.
+    pub fn budget_each(&self, workers: usize) -> Budget {
+        Budget::new(self.memory, workers)
     }
 
     /// The cores of each of several workers on this machine.

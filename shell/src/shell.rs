@@ -50,7 +50,7 @@ impl From<Status> for ExitCode {
 impl Shell {
     pub fn start(options: &Options, interrupt: Interrupt) -> io::Result<Self> {
         let connection = match &options.master {
-            None => local::start(options.resources.cores(), options.resources.memory)?,
+            None => local::start(options.resources.cores(), options.resources.budget_each(1))?,
             Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, &options.resources)?,
             Some(MasterChoice::Address(address)) => cluster::remote(address)?.connect().map_err(io::Error::other)?,
         };

@@ -9,9 +9,8 @@ use std::{
 
 use engine::{Batch, BlockId, Piece, StorageId};
 use lang::Fault;
-use rapidhash::v3::rapidhash_v3;
 
-use crate::{internal_fault, lock};
+use crate::{batch::checksum, internal_fault, lock};
 
 pub struct BlockStore {
     cache: Mutex<Cache>,
@@ -134,10 +133,6 @@ impl Cache {
 fn bucket_of(output: &MapOutput, bucket: usize) -> impl Iterator<Item = &Written> {
     let start = output.partition_point(|written| written.bucket < bucket);
     output[start..].iter().take_while(move |written| written.bucket == bucket)
-}
-
-pub fn checksum(words: &[u64]) -> u64 {
-    rapidhash_v3(bytemuck::cast_slice(words))
 }
 
 fn bytes(batches: &[Batch]) -> u64 {

@@ -13,21 +13,24 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Notify;
 
 use crate::{
+    Budget,
     blobs::BlobStore,
     blocks::{BlockStore, Fetched},
     internal_fault, io_fault, lock,
     peers::Peers,
+    scratch,
     task::{Execution, Surroundings},
 };
 
 pub struct Executor {
     pool: Arc<ThreadPool>,
-    memory: Option<u64>,
+    budget: Budget,
 }
 
 /// All that a worker holds for one master. It starts afresh for the next.
 struct Shared {
     pool: Arc<ThreadPool>,
+    budget: Budget,
     blobs: BlobStore,
     blocks: Arc<BlockStore>,
     pipelines: Pipelines,
@@ -53,15 +56,16 @@ impl Switch {
 }
 
 impl Executor {
-    /// Runs `cores` tasks at once, and caches at most `memory` bytes.
-    pub fn new(cores: usize, memory: Option<u64>) -> io::Result<Self> {
+    /// Runs `cores` tasks at once, within `budget`.
+    pub fn new(cores: usize, budget: Budget) -> io::Result<Self> {
+        scratch::remove_orphans();
         let pool = ThreadPoolBuilder::new()
             .num_threads(cores)
             .stack_size(lang::STACK_BYTES)
             .thread_name(|number| format!("task-{number}"))
             .build()
             .map_err(io::Error::other)?;
-        Ok(Self { pool: Arc::new(pool), memory })
+        Ok(Self { pool: Arc::new(pool), budget })
     }
 
     /// Serves a master in this process, as its only worker, until it stops.
@@ -74,13 +78,22 @@ impl Executor {
     }
 
     pub(crate) fn new_store(&self) -> BlockStore {
-        BlockStore::new(self.memory)
+        BlockStore::new(Some(self.budget.block_bytes() as u64))
     }
 
     pub(crate) async fn obey(&self, link: WorkerLink, blocks: Arc<BlockStore>, peers: Option<Arc<Peers>>) {
         let WorkerLink { mut orders, reporter } = link;
         let (blobs, pipelines, switches) = Default::default();
-        let shared = Arc::new(Shared { pool: self.pool.clone(), blobs, blocks, pipelines, peers, reporter, switches });
+        let shared = Arc::new(Shared {
+            pool: self.pool.clone(),
+            budget: self.budget,
+            blobs,
+            blocks,
+            pipelines,
+            peers,
+            reporter,
+            switches,
+        });
         while let Some(order) = orders.recv().await {
             match order {
                 Order::Keep(blobs) => shared.blobs.keep(blobs),
@@ -131,7 +144,14 @@ impl Shared {
 
     fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, interrupt: &Interrupt) -> Report {
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
-        let surroundings = Surroundings { blobs: &self.blobs, blocks: &self.blocks, fetched, interrupt, run_loop };
+        let surroundings = Surroundings {
+            blobs: &self.blobs,
+            blocks: &self.blocks,
+            fetched,
+            interrupt,
+            working_bytes: self.budget.working_bytes(self.pool.current_num_threads()),
+            run_loop,
+        };
         let mut report = Report::new(id);
         let mut outcome = catch_panic(|| {
             let task = task.decode().map_err(internal_fault)?;

@@ -9,12 +9,13 @@
 //! | `crash-JOB-INDEX-ATTEMPT` | The process ends. |
 //! | `crash-after-N` | The process ends, once the log has `N` lines. |
 //! | `flip`, `cut` | A batch that is sent to another worker has a bit flipped, or is cut short. |
+//! | `full-STEP`, `full-STEP-everywhere` | The disk is full from now on, for one worker or for all. |
 
 use std::{
     env,
     fs::{self, File},
-    io::Write,
-    path::PathBuf,
+    io::{self, Write},
+    path::{Path, PathBuf},
     process,
     sync::LazyLock,
     thread,
@@ -34,7 +35,7 @@ pub fn before_report(task: &Opaque, report: &Report, interrupt: &Interrupt) {
     let is_recovery = |segment: &&Segment| segment.is_recovery && segment.sink != Sink::Temporary;
     let restored = segments.iter().filter(is_recovery).count();
     let line = format!("{} {job} {index} {attempt} {cached} {restored}\n", process::id());
-    let _ = File::options().append(true).create(true).open(&log).and_then(|mut log| log.write_all(line.as_bytes()));
+    append(&log, &line);
 
     let lines = fs::read_to_string(log).map_or(0, |log| log.lines().count());
     // Another worker may have added a line since, so this one's own may be a little further back.
@@ -56,6 +57,27 @@ pub fn before_sending(batch: Batch) -> Batch {
         Some((_, rest)) if take("cut").is_some() => rest.into(),
         _ => batch,
     }
+}
+
+/// Adds a line to `spills`: the kind of the scratch file, and how many bytes it is given.
+pub fn before_spill(file: &Path, bytes: usize) -> io::Result<()> {
+    let Some(folder) = FOLDER.as_ref() else { return Ok(()) };
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    append(&folder.join("spills"), &format!("{} {bytes}\n", name.split('-').next().unwrap_or_default()));
+    before_disk("spill")
+}
+
+/// Fails if the disk is to be full for this step.
+pub fn before_disk(step: &str) -> io::Result<()> {
+    let Some(folder) = FOLDER.as_ref() else { return Ok(()) };
+    let gate = format!("full-{step}");
+    take(&gate);
+    let is_full = [format!("{gate}.{}", process::id()), format!("{gate}-everywhere")].map(|name| folder.join(name));
+    if is_full.iter().any(|gate| gate.exists()) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+}
+
+fn append(log: &Path, line: &str) {
+    let _ = File::options().append(true).create(true).open(log).and_then(|mut log| log.write_all(line.as_bytes()));
 }
 
 fn take(name: &str) -> Option<PathBuf> {

@@ -1,14 +1,18 @@
 //! Task execution, sources, sinks and the block store.
 
+mod batch;
 mod blobs;
 mod blocks;
+mod budget;
 mod executor;
+mod folder;
 #[cfg(debug_assertions)]
 mod gates;
 mod member;
 mod peers;
 mod pipe;
 pub mod save;
+mod scratch;
 mod task;
 pub mod text;
 
@@ -19,7 +23,7 @@ use std::{
 
 use lang::Fault;
 
-pub use self::{executor::Executor, member::serve_cluster};
+pub use self::{budget::Budget, executor::Executor, member::serve_cluster, scratch::remove_scratch};
 
 /// A failure to find, read or write a file, which a program may catch. `cause` names the path.
 pub fn io_fault(cause: impl Display) -> Fault {

@@ -17,7 +17,8 @@ use engine::{
 use tokio::task::JoinSet;
 
 use crate::{
-    blocks::{BlockStore, Fetched, checksum},
+    batch::checksum,
+    blocks::{BlockStore, Fetched},
     lock,
 };
 

@@ -44,7 +44,7 @@ pub fn start_local(workers: usize, resources: &Resources) -> io::Result<Connecti
     for _ in 0..workers {
         let mut command = Command::new(env::current_exe()?);
         command.args(["worker", "--attached", "--master", &listen, "--cores", &cores.to_string()]);
-        command.args(resources.memory.map(|bytes| format!("--memory={}k", bytes as f64 / 1024.0)));
+        command.arg(format!("--memory={}k", resources.budget_each(workers).bytes() as f64 / 1024.0));
         // In a group of its own, a worker does not get the terminal's Ctrl-C.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
         let (first, text) = (command.spawn()?, text.clone());
@@ -75,6 +75,7 @@ pub fn attach(address: &str) -> io::Result<Remote> {
     io::stdin().read_line(&mut text)?;
     thread::Builder::new().name("attachment".to_owned()).spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        worker::remove_scratch();
         process::exit(0)
     })?;
     Ok(Remote { address: address.to_owned(), secret: Secret::from_text(&text).map_err(io::Error::other)? })

@@ -52,8 +52,11 @@ fn with_session(cores: usize, memory: Option<u64>, test: impl FnOnce(&mut Bench)
     let run = move || {
         let screen = Rc::new(RefCell::new(Screen::default()));
         let interrupt = screen.borrow().interrupt.clone();
-        let driver =
-            ClusterDriver::new(local::start(cores, memory).unwrap(), Box::new(screen.clone()), interrupt.clone());
+        let driver = ClusterDriver::new(
+            local::start(cores, worker::Budget::new(memory, 1)).unwrap(),
+            Box::new(screen.clone()),
+            interrupt.clone(),
+        );
         test(&mut Bench { session: Session::new(Box::new(driver), interrupt, &[], lang::Optimization::On), screen });
     };
     thread::Builder::new().stack_size(lang::STACK_BYTES).spawn(run).unwrap().join().unwrap();

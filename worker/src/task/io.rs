@@ -9,6 +9,7 @@ use super::{Execution, Surroundings, writers};
 use crate::{
     internal_fault, io_fault,
     save::PartFile,
+    scratch::Runs,
     text::{TextReader, TextSplit},
 };
 
@@ -18,6 +19,7 @@ pub struct SegmentIo<'e, 'a> {
     buckets: usize,
     written: Written,
     file: Option<PartFile>,
+    runs: Runs,
     is_recovery: bool,
 }
 
@@ -49,7 +51,15 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
             Sink::Save { folder, partition } => (0, Some(PartFile::create(folder, *partition)?)),
         };
         let inputs = segment.inputs.iter().map(|sources| Cursor { open: None, unopened: sources.iter() }).collect();
-        Ok(Self { execution, inputs, buckets, written: Written::default(), file, is_recovery: segment.is_recovery })
+        Ok(Self {
+            execution,
+            inputs,
+            buckets,
+            written: Written::default(),
+            file,
+            runs: Runs::default(),
+            is_recovery: segment.is_recovery,
+        })
     }
 
     pub fn close(self) -> Result<Written, Fault> {
@@ -133,6 +143,18 @@ impl TaskIo for SegmentIo<'_, '_> {
         self.written.batches.push(batch);
         self.written.buckets.push(bucket);
         Ok(())
+    }
+
+    fn working_memory(&self) -> usize {
+        self.execution.surroundings.working_bytes
+    }
+
+    fn spill(&mut self, run: usize, batch: Batch) -> Result<(), Fault> {
+        Ok(self.runs.append(run, &batch)?)
+    }
+
+    fn read_spilled(&mut self, run: usize, position: usize) -> Result<Option<Batch>, Fault> {
+        Ok(self.runs.read(run, position)?)
     }
 
     fn write_text(&mut self, text: &str) -> Result<(), Fault> {

@@ -27,6 +27,7 @@ pub struct Surroundings<'a> {
     pub blocks: &'a BlockStore,
     pub fetched: &'a Fetched,
     pub interrupt: &'a Interrupt,
+    pub working_bytes: usize,
     pub run_loop: &'a RunLoop<'a>,
 }
 

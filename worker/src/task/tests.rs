@@ -41,6 +41,7 @@ impl Bench {
             blocks: &self.blocks,
             fetched: &Fetched::new(),
             interrupt: &self.interrupt,
+            working_bytes: 0,
             run_loop,
         };
         let task = Task { segments: self.segments.clone() };
