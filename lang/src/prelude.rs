@@ -21,6 +21,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files![
     "core",
     "tuple",
+    "fields",
     "function",
     "system",
     "option",

@@ -20,6 +20,15 @@ builtins! {
             .ok_or_else(|| not_a_number(text, "an Int").help("`to_int_option` gives None for such text"))
     }
 
+    fn Runtime::int_field(text: &str) -> Option<i64> {
+        number::parse_int(text.trim_ascii())
+    }
+
+    /// Java takes a last `d` or `f` as part of a number, but in data `5d` is more likely five days.
+    fn Runtime::double_field(text: &str) -> Option<f64> {
+        number::parse_double(text).filter(|_| !text.trim_ascii_end().ends_with(['d', 'D', 'f', 'F']))
+    }
+
     /// The decimal integer that the whole string is, if it is one.
     /// @example ("12".to_int_option, "1x".to_int_option) ==> (Some(12),None)
     fn String.to_int_option(text: &str) -> Option<i64> {

@@ -6,11 +6,11 @@ use super::{
     definition::Instance,
     errors,
     name::{Designator, snake_case},
+    named_tuple::tuple_con,
     overload::Overloads,
     shown::is_only_shown,
     tree::{Action, Expr},
     types::{Con, Ty},
-    written_type::tuple_con,
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -185,7 +185,7 @@ impl Checker {
     }
 
     /// A default is checked in the scope of its def, where it may use `this` and the parameters before it.
-    fn default_argument(
+    pub(super) fn default_argument(
         &mut self,
         instance: &Instance,
         param: &ast::Param,
@@ -244,6 +244,9 @@ impl Checker {
                 let hint =
                     hint.filter(|hint| matches!(hint.con(), Some(Con::Tuple(_))) && hint.args().len() == fields.len());
                 let con = tuple_con(fields.iter().map(|field| field.name))?;
+                if let Some(hint) = &hint {
+                    self.refuse_other_names(&fields, hint)?;
+                }
                 let fields = fields.into_iter().enumerate().map(|(index, field)| match &hint {
                     Some(hint) => self.check_operand(field, &hint.args()[index]),
                     None => self.infer_operand(field, None),

@@ -265,7 +265,9 @@ impl Checker {
     fn emit_call(&mut self, instance: &Instance, mut args: Vec<Expr>, span: Span) -> Checked<Expr> {
         let ty = self.instance_result(instance)?;
         let action = match self.defs[instance.def].kind.clone() {
-            DefKind::Written | DefKind::Derived(_) => Action::Call(instance.def, instance.type_args.clone()),
+            DefKind::Written | DefKind::Derived(_) | DefKind::Reflection(_) => {
+                Action::Call(instance.def, instance.type_args.clone())
+            }
             DefKind::Builtin(builtin) => Action::Builtin(builtin, instance.type_args.first().cloned()),
             DefKind::Intrinsic(op) => Action::Op(op),
             DefKind::Constructor(id) => {

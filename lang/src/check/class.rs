@@ -141,7 +141,9 @@ impl Checker {
             Some(Con::Tuple(names)) => {
                 let numbered =
                     name.text.strip_prefix('_').and_then(|digits| digits.parse::<usize>().ok()?.checked_sub(1));
-                names.iter().flat_map(|names| names.iter()).position(|own| *own == name.text).or(numbered)
+                let position =
+                    |wanted: &str| names.iter().flat_map(|names| names.iter()).position(|own| **own == *wanted);
+                position(&name.text).or_else(|| position(&snake_case(&name.text))).or(numbered)
             }
             Some(&Con::Class(id, _)) => {
                 let ast = &self.class(id).ast;

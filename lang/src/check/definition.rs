@@ -8,6 +8,7 @@ use super::{
     derive::Derived,
     errors,
     overload::Candidate,
+    reflect::Reflection,
     scope::{Entry, Scope, Term},
     tree::{BodyId, Expr, VarId},
     types::Ty,
@@ -45,6 +46,8 @@ pub(super) enum DefKind {
     Intrinsic(Op),
     /// A method that every type has, whose body follows from the type.
     Derived(Derived),
+    /// A member of `Fields`, whose body follows from its first type argument.
+    Reflection(Reflection),
     Constructor(ClassId),
 }
 
@@ -109,6 +112,7 @@ impl DefKind {
             (prelude::RUNTIME, "rarely") => Op::Rarely,
             (prelude::RUNTIME, "catching") => Op::Catch,
             (prelude::ANY, method) if let Some(derived) = Derived::named(method) => return Ok(Self::Derived(derived)),
+            ("Fields", member) if let Some(member) = Reflection::named(member) => return Ok(Self::Reflection(member)),
             _ => return Err(Diagnostic::new(format!("`{}` needs a body", name.text)).at(name.span, "declared here")),
         };
         Ok(Self::Intrinsic(op))
@@ -240,6 +244,7 @@ impl Checker {
             }
             let expr = match (kind, &ast.body, result) {
                 (DefKind::Derived(derived), ..) => checker.derive(derived, &params, ast.name.span)?,
+                (DefKind::Reflection(member), ..) => checker.reflect(member, &type_args[0], &params, ast.name.span)?,
                 (_, Some(body), Some(result)) => checker.returning(body, result)?,
                 (_, Some(body), None) => checker.infer(body, None)?,
                 (_, None, _) => return Ok(None),

@@ -57,6 +57,12 @@ impl Checker {
             ExprKind::Name(_) | ExprKind::Select(..) | ExprKind::TypeApply(..) => self.application(expr, hint),
             ExprKind::Apply(..) | ExprKind::ApplyInfix(..) | ExprKind::New(..) => self.application(expr, hint),
             ExprKind::MethodValue(method) => self.infer(method, hint),
+            ExprKind::Tuple(fields)
+                if let [(Some(name), value)] = fields.as_slice()
+                    && self.means_assignment(name, hint)? =>
+            {
+                self.assignment(&ast::Expr { kind: ExprKind::Name(name.clone()), span: name.span }, value, span)
+            }
             ExprKind::Tuple(fields) => {
                 let fields = fields.iter().map(|(name, value)| Operand::named(name.as_ref(), value)).collect();
                 self.infer_operand(Operand::tuple(fields, span), hint)

@@ -7,9 +7,9 @@ use super::{
     call::Lists,
     library::internal,
     name::{Designator, snake_case},
+    named_tuple::tuple_con,
     tree::Expr,
     types::Con,
-    written_type::tuple_con,
 };
 use crate::syntax::ast::{self, ExprKind, Statement, TypeKind};
 
@@ -32,7 +32,7 @@ impl Checker {
                 let subject = checker.infer(subject, None)?;
                 checker.match_with(subject, cases, span, Self::text_of)
             }
-            ExprKind::Tuple(fields) => {
+            ExprKind::Tuple(fields) if fields.len() > 1 => {
                 let fields = fields.iter().map(|(name, value)| Operand::named(name.as_ref(), value)).collect();
                 checker.shown_operand(Operand::tuple(fields, span))
             }

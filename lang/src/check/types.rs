@@ -21,7 +21,7 @@ pub(super) enum Con {
     String,
     /// Has no values. It is also what a type becomes when nothing says what it should be.
     Nothing,
-    /// With a name for every field, or for none. The names do not affect which types are equal.
+    /// With a name for every field, or for none. See [`Con::agrees_with`].
     Tuple(Option<Rc<[Rc<str>]>>),
     /// The parameters, and then the result.
     Function,
@@ -114,6 +114,18 @@ impl Ty {
 }
 
 impl Con {
+    /// Whether the two make the same types. Tuples may differ in their names, unless a value would go to another field
+    /// than the one of its name.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tuple(Some(own)), Self::Tuple(Some(others))) => {
+                own.iter().zip(others.iter()).all(|(name, facing)| name == facing || !others.contains(name))
+            }
+            (Self::Tuple(_), Self::Tuple(_)) => true,
+            _ => self == other,
+        }
+    }
+
     /// The name under which the prelude adds methods to such types.
     pub fn name(&self) -> &str {
         match self {

@@ -95,7 +95,7 @@ impl Checker {
                 true
             }
             (Ty::Con(left, left_args), Ty::Con(right, right_args)) => {
-                (left == right || matches!((left, right), (Con::Tuple(_), Con::Tuple(_))))
+                left.agrees_with(&right)
                     && left_args.len() == right_args.len()
                     && left_args.iter().zip(right_args.iter()).all(|(left, right)| self.unify_parts(left, right))
             }

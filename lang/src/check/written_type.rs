@@ -3,13 +3,11 @@
 use super::{
     Checked, Checker, Context,
     library::internal,
+    named_tuple::tuple_con,
     scope::{Entry, Package, Term, TypeName},
     types::{Con, Ty},
 };
-use crate::{
-    diagnostic::Diagnostic,
-    syntax::ast::{self, Name, TypeKind},
-};
+use crate::syntax::ast::{self, Name, TypeKind};
 
 /// The types that are part of the compiler, and whether users may name them.
 const PRIMITIVES: &[(&str, Con, bool)] = &[
@@ -163,15 +161,4 @@ impl Checker {
         }
         Err(self.unknown_member(&this, &name))
     }
-}
-
-/// The constructor of a tuple whose fields have these names.
-pub(super) fn tuple_con<'a>(names: impl Iterator<Item = Option<&'a Name>> + Clone) -> Checked<Con> {
-    let given: Vec<&Name> = names.clone().flatten().collect();
-    let Some(first) = given.first() else { return Ok(Con::Tuple(None)) };
-    if given.len() != names.count() {
-        return Err(Diagnostic::new("a tuple names all of its fields, or none").at(first.span, "this one has a name"));
-    }
-    super::errors::refuse_repeats(given.iter().copied())?;
-    Ok(Con::Tuple(Some(given.iter().map(|name| name.text.clone()).collect())))
 }

@@ -159,7 +159,10 @@ fn infix_call(left: Expr, operator: Name, right: Expr) -> Expr {
     if precedence::groups_right(&operator) {
         return build::call(right, operator, left);
     }
-    let ExprKind::Tuple(fields) = right.kind else { return build::call(left, operator, right) };
+    let fields = match right.kind {
+        ExprKind::Tuple(fields) if fields.len() > 1 => fields,
+        _ => return build::call(left, operator, right),
+    };
     let span = left.span.to(right.span);
     let arguments = fields.into_iter().map(|(name, value)| Argument { name, value, spread: false }).collect();
     Expr { kind: ExprKind::ApplyInfix(Box::new(build::select(left, operator)), arguments), span }

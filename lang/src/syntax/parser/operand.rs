@@ -91,12 +91,14 @@ fn primary(expr: &Rule<Expr>, body: &Rule<Expr>) -> Rule<Expr> {
     let called_operator = operator(|text| !is_prefix(text)).then_ignore(token(Token::Open(Bracket::Round)).rewind());
     // Where a call was not meant, the error belongs at the operator rather than after it.
     let called_operator = called_operator.or_not().filter_map(|operator| operator);
-    // One field is never a tuple, so `(x = 1)` assigns.
     let parenthesized = list(Bracket::Round, expr.clone()).map(|mut fields| match fields.len() {
         0 => ExprKind::Literal(Literal::Unit),
         // The second pair of parentheses in `buffer += ((a, b))` says that the tuple is not a list of arguments.
         1 if matches!(fields[0].kind, ExprKind::Tuple(_)) => ExprKind::Block(vec![Statement::Expr(fields.remove(0))]),
-        1 => fields.remove(0).kind,
+        // Only the checker knows whether `(x = 1)` is a tuple or assigns.
+        1 if !matches!(&fields[0].kind, ExprKind::Assign(target, _) if matches!(target.kind, ExprKind::Name(_))) => {
+            fields.remove(0).kind
+        }
         _ => ExprKind::Tuple(fields.into_iter().map(named).collect()),
     });
     choice((

@@ -60,8 +60,8 @@ fn operators() {
 #[test]
 fn calls_and_tuples() {
     check("f(); f(a,\n b,\n)(c); f[A, B](x).y", "(f) ((f a b) c) (f[A B] x).y");
-    check("f(n = 1, (m = 2), a.b = 3, xs: _*)", "(f n=1 (set m 2) (set a.b 3) xs...)");
-    check("(); (a); (a, b); (ip = a, n = 1); (x = 1)", "() a (tuple a b) (tuple ip=a n=1) (set x 1)");
+    check("f(n = 1, (m = 2), a.b = 3, xs: _*)", "(f n=1 (tuple m=2) (set a.b 3) xs...)");
+    check("(); (a); (a, b); (ip = a, n = 1); (x = 1)", "() a (tuple a b) (tuple ip=a n=1) (tuple x=1)");
     check("f { x = 1 }; a(i) = b; (a: Int); f _", "(f {(set x 1)}) (set (a i) b) (: a Int) (method f)");
     check("new A; new a.B[T](1).c", "(new A) (new a.B[T] 1).c");
 }
