@@ -11,7 +11,7 @@ use crate::{
 /// One documented method, function or value. A method that only overrides another has no entry of its own.
 #[derive(Debug)]
 pub struct Entry {
-    /// `rdd`, `collections`, `text`, `numbers` or `core`. All the entries of one owner have the same.
+    /// `rdd`, `collections`, `text`, `numbers`, `time` or `core`. All the entries of one owner have the same.
     pub topic: &'static str,
     /// The type, trait or object that it belongs to, such as `RDD[(K, V)]`; empty at the top level.
     pub owner: &'static str,

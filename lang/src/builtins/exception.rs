@@ -21,6 +21,8 @@ const CLASSES: &[(&str, &str, &str)] = &[
     ("UnsupportedOperationException", "java.lang", "RuntimeException"),
     ("ConcurrentModificationException", "java.util", "RuntimeException"),
     ("NoSuchElementException", "java.util", "RuntimeException"),
+    ("DateTimeException", "java.time", "RuntimeException"),
+    ("DateTimeParseException", "java.time.format", "DateTimeException"),
     ("MatchError", "scala", "RuntimeException"),
     ("ArrayIndexOutOfBoundsException", "java.lang", "IndexOutOfBoundsException"),
     ("StringIndexOutOfBoundsException", "java.lang", "IndexOutOfBoundsException"),

@@ -57,6 +57,7 @@ mod shape;
 mod string;
 mod system;
 mod task;
+mod time;
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -94,6 +95,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         string::BUILTINS,
         system::BUILTINS,
         task::BUILTINS,
+        time::BUILTINS,
     ]
     .into_iter()
     .flatten()

@@ -7,9 +7,11 @@ mod decimal;
 pub mod format;
 pub mod lines;
 pub mod number;
+pub mod recent;
 pub mod regex;
 mod scan;
 pub mod split;
+pub mod time;
 mod unicode;
 
 use crate::fault::Fault;
