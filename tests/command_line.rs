@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::{
-    support::{Process, Sandbox},
+    support::{Process, Sandbox, assert_mentions},
     terminal::Terminal,
 };
 
@@ -97,7 +97,10 @@ fn bad_usage_has_status_2() {
         (&["--colour"][..], "unexpected argument '--colour'"),
         (&["--cores", "0"], "invalid value '0' for '--cores <N>'"),
         (&["--memory", "8"], "such as 512m or 8g"),
-        (&["-e", "1", "job.rdd"], "cannot be used with"),
+        (&["--format", "xml"], "possible values: table, csv, jsonl"),
+        (&["--every", "2", "-e", "1"], "such as 2s or 10m"),
+        (&["--every", "2s"], "needs -e CODE or a script"),
+        (&["--window", "2s", "-e", "1"], "--every <TIME>"),
         (&["job.rdd"], "cannot read the script job.rdd: No such file"),
         (&["."], "cannot read the script .: Is a directory"),
         (&["latin1.rdd"], "line 2 is not UTF-8"),
@@ -132,4 +135,18 @@ fn output_is_flushed_during_a_job_and_ctrl_c_gives_status_130() {
     process.interrupt();
     let outcome = process.finish();
     assert_eq!((outcome.status, outcome.stderr.as_str()), (Some(130), "interrupted\n"));
+}
+
+#[test]
+fn code_gets_arguments_too() {
+    Sandbox::new().run(&["-e", "args.mk_string(\"|\")", "master", "--cores"]).assert_prints("master|--cores\n");
+}
+
+#[test]
+fn the_binary_writes_its_man_page_and_completions() {
+    let sandbox = Sandbox::new();
+    assert_mentions(&sandbox.run(&["--man-page"]).stdout, &[".TH rddsh 1", r"\-\-every"]);
+    for shell in ["bash", "zsh", "fish"] {
+        assert_mentions(&sandbox.run(&["--completions", shell]).stdout, &["jsonl", "worker"]);
+    }
 }

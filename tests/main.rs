@@ -4,11 +4,14 @@
 #[cfg(debug_assertions)]
 mod cluster;
 mod command_line;
+mod completion;
 mod memory;
+mod output;
 mod prompt;
 mod properties;
 mod reading_text;
 mod reference;
 mod scripts;
+mod standard_input;
 mod support;
 mod terminal;

@@ -227,3 +227,74 @@ fn commands() {
     terminal.press(":quit\n");
     assert_eq!(terminal.exit_status(), 0);
 }
+
+#[test]
+fn types_and_bindings_are_shown_without_running_anything() {
+    let sandbox = Sandbox::new();
+    let mut terminal = Terminal::open(&sandbox);
+    assert_eq!(terminal.enter(":vars"), "nothing is defined yet");
+    terminal.enter(r#"val n = 1; def twice(n: Int) = n * 2; var n = "one"; val lines = sc.text_file("gone.log")"#);
+    assert_eq!(terminal.enter(":type .map(l => (text = l, size = l.length)).first()"), "(text: String, size: Int)");
+    assert_mentions(&terminal.enter(":t lines.cuont()"), &["did you mean `count`?"]);
+    assert_eq!(terminal.enter(":vars"), "def twice(n: Int): Int\nn: String\nlines: RDD[String]");
+    assert_eq!(terminal.enter(":help twice"), "def twice(n: Int): Int");
+}
+
+#[test]
+fn a_saved_session_runs_as_a_script() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".config/rddsh/init.rdd", "def bonus = 100\n");
+    let mut terminal = Terminal::open(&sandbox);
+    for input in ["def f(n: Int) = n", "def f(n: Int) = n * 2", "(1 to 4).map(f)", "broken", "1 / 0", ".sum", "7"] {
+        terminal.enter(input);
+    }
+    assert_eq!(terminal.enter("{ println(res1 + bonus) }"), "120");
+    assert_eq!(terminal.enter(":save session.rdd"), "saved 7 inputs to session.rdd");
+    assert_mentions(&terminal.enter(":save session.rdd"), &["it already exists"]);
+    sandbox.run(&["session.rdd"]).assert_prints("120\n");
+    assert_mentions(&fs::read_to_string(sandbox.path("session.rdd")).unwrap(), &["\nval res1 = res0.sum\n7\n"]);
+}
+
+#[test]
+fn a_broken_start_up_file_is_reported_and_the_prompt_goes_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".config/rddsh/init.rdd", "val a = missing\n");
+    let mut terminal = Terminal::open(&sandbox);
+    assert_mentions(&terminal.screen().contents(), &["`missing` is not defined", "init.rdd:1:9"]);
+    assert_eq!(terminal.enter("1"), "res0: Int = 1");
+    sandbox.eval("1").assert_prints("1\n");
+}
+
+#[test]
+fn a_long_job_says_how_much_came_from_the_cache() {
+    let sandbox = Sandbox::new();
+    let mut terminal = Terminal::open(&sandbox);
+    terminal.enter("val numbers = sc.parallelize(1 to 4, 4).cache(); numbers.first()");
+    terminal.press("numbers.foreach(n => if (n == 1) Thread.sleep(500))\n");
+    assert_mentions(&terminal.next_prompt(), &["\ntook ", " s; 1 of 4 partitions came from the cache"]);
+}
+
+#[test]
+fn history_can_be_searched() {
+    let sandbox = Sandbox::new();
+    let mut terminal = Terminal::open(&sandbox);
+    terminal.enter("600 + 6");
+    terminal.enter("1");
+    terminal.press("\x12600\n");
+    terminal.wait_for("res2: Int = 606");
+}
+
+#[test]
+fn inputs_are_coloured_unless_no_color_is_set() {
+    let sandbox = Sandbox::new();
+    for (no_color, expected) in [("", 4), ("1", 1)] {
+        let mut command = sandbox.command(&[]);
+        command.env("NO_COLOR", no_color);
+        let mut terminal = Terminal::open_with(command);
+        terminal.enter(r#"val s = "a" * 2"#);
+        let mut colours: Vec<_> =
+            [5, 9, 14, 19].map(|column| terminal.screen().cell(0, column).unwrap().fgcolor()).into();
+        colours.dedup();
+        assert_eq!(colours.len(), expected);
+    }
+}

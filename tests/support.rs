@@ -37,6 +37,7 @@ impl Sandbox {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rddsh"));
         command.args(args).current_dir(&self.0).env("HOME", self.0.path()).env("TERM", "xterm");
+        command.env("LC_ALL", "C.UTF-8").env_remove("RDDSH_INIT");
         command.env_remove("NO_COLOR").env_remove("RDDSH_HISTORY").env_remove("XDG_STATE_HOME");
         command.env_remove("RDDSH_SECRET_FILE").env_remove("XDG_CONFIG_HOME").env_remove("RDDSH_LOG");
         command
@@ -83,9 +84,21 @@ impl Process {
         Self(command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
-    pub fn with_input(mut self, input: &str) -> Self {
-        self.0.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    pub fn with_input(mut self, input: impl AsRef<[u8]>) -> Self {
+        self.0.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
         self
+    }
+
+    /// Writes to standard input, and leaves it open.
+    pub fn send(&mut self, input: &str) {
+        self.0.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
+    }
+
+    /// The lines of standard output as they come. Each call waits for the next.
+    pub fn follow(&mut self) -> impl FnMut() -> String + use<> {
+        let (output, (sender, lines)) = (BufReader::new(self.0.stdout.take().unwrap()), mpsc::channel());
+        thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
+        move || lines.recv_timeout(DEADLINE).expect("rddsh should print before the deadline")
     }
 
     /// Waits for the first line of standard output, then closes the pipe as `head -1` would.

@@ -69,7 +69,14 @@ impl Terminal {
     #[track_caller]
     pub fn enter(&mut self, input: &str) -> String {
         self.press(&format!("{input}\n"));
-        self.next_prompt().lines().skip(input.lines().count()).collect::<Vec<_>>().join("\n")
+        let screen = self.next_prompt();
+        // On a busy machine any job may be long enough for a remark on its time.
+        screen
+            .lines()
+            .skip(input.lines().count())
+            .filter(|row| !row.starts_with("took "))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Like `enter`, but as terminals send a paste.
@@ -91,6 +98,19 @@ impl Terminal {
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
         self.wait_until(|terminal| terminal.rows().skip(1).any(|row| row.contains(text)));
+    }
+
+    /// Waits for the row of the cursor to read `text`.
+    #[track_caller]
+    pub fn wait_for_row(&mut self, text: &str) {
+        let row = |terminal: &Self| terminal.screen().rows(0, COLUMNS).nth(terminal.cursor_row().into()).unwrap();
+        self.wait_until(|terminal| row(terminal).trim_end() == text);
+    }
+
+    /// Waits for the whole screen to read `text`.
+    #[track_caller]
+    pub fn wait_for_screen(&mut self, text: &str) {
+        self.wait_until(|terminal| terminal.screen().contents().trim_end() == text);
     }
 
     /// Waits for the process to end, and returns its exit status.

@@ -26,7 +26,7 @@ pub use definition::{Codec, Definition, Derivation, RddId, Split};
 pub use lineage::LineageError;
 pub use master::{Master, MasterAddress, Reporter, WorkerLink};
 pub use message::{
-    Action, Fetch, JobNews, Offer, Order, Piece, Report, SessionId, TaskId, TaskOutput, Unfetched, WorkerId,
+    Action, Fetch, JobNews, Offer, Order, Piece, Reads, Report, SessionId, TaskId, TaskOutput, Unfetched, WorkerId,
     WorkerStatus,
 };
 pub use rdd::{Compute, Dependencies, Partition, Rdd, Shuffle};

@@ -166,6 +166,14 @@ pub struct TaskOutput {
     pub updates: Vec<Opaque>,
     /// The name of the file that this attempt saved.
     pub saved: Option<String>,
+    pub reads: Reads,
+}
+
+/// How many partitions were read, by where they came from. Shuffle output counts as neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reads {
+    pub cached: usize,
+    pub from_source: usize,
 }
 
 impl TaskOutput {

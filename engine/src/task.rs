@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     blob::{BlobId, Closure},
+    message::Reads,
     storage::{BlockId, StorageId},
     wire::Opaque,
 };
@@ -23,6 +24,16 @@ impl Task {
             _ => &[],
         });
         closures.chain(batches.copied())
+    }
+
+    pub fn reads(&self) -> Reads {
+        let count = |is_counted: fn(&&Source) -> bool| {
+            self.segments.iter().flat_map(Segment::sources).filter(is_counted).count()
+        };
+        Reads {
+            cached: count(|source| matches!(source, Source::Cached(_))),
+            from_source: count(|source| matches!(source, Source::Split(_) | Source::Parallelized(_))),
+        }
     }
 
     /// The partitions that this task computes for the cache.

@@ -5,7 +5,12 @@ use std::{any::Any, ops::Range, rc::Rc, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{fault::Fault, ir::Code, source::Source};
+use crate::{
+    fault::Fault,
+    ir::Code,
+    output::{Figure, OutputStyle},
+    source::Source,
+};
 
 /// A few thousand records at most, encoded by column. Only `lang` looks inside.
 pub type Batch = Arc<[u64]>;
@@ -58,6 +63,14 @@ pub trait Driver {
     /// Writes to standard output.
     fn print(&mut self, text: &str) -> Result<(), Fault>;
 
+    /// Writes a table or a chart to standard output.
+    fn draw(&mut self, figure: Figure) -> Result<(), Fault>;
+
+    /// Writes a line about the output to standard error, after the output itself.
+    fn remark(&mut self, text: &str) -> Result<(), Fault>;
+
+    fn output_style(&self) -> OutputStyle;
+
     /// Reads the script that an `import "path"` names, in the text that is called `importer`.
     fn read_script(&mut self, path: &str, importer: &str) -> Result<Source, Fault>;
 
@@ -79,6 +92,15 @@ pub trait Driver {
 
     /// Runs a job, relays what its tasks print, and returns the records of the given partitions in that order.
     fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault>;
+
+    /// Like `save_text`, but `path` becomes one file: `header`, and then the text of each partition.
+    fn save_file(
+        &mut self,
+        rdd: &RddHandle,
+        write: ShippedClosure,
+        path: &str,
+        header: &str,
+    ) -> Result<JobOutput, Fault>;
 
     /// Runs a job that makes the folder `path`, with what `write` gives [`TaskIo::write_text`] for each partition.
     fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault>;

@@ -11,11 +11,13 @@ pub mod diagnostic;
 mod fault;
 pub mod host;
 pub mod ir;
+mod output;
 mod prelude;
 pub mod reference;
 mod runtime;
 mod session;
 pub mod source;
+pub mod spelling;
 pub mod syntax;
 mod text;
 
@@ -24,7 +26,9 @@ pub use self::{
     fault::{Fault, FaultKind, Record},
     host::*,
     ir::{Code, Optimization},
+    output::{Column, Figure, FigureStyle, Format, OutputStyle},
     runtime::{Interrupt, LoadedClosure, MAX_STEPS, Pipelines, Program, STACK_BYTES, Step},
-    session::{Column, Echo, Failure, Mode, Session, Shown},
+    session::{Echo, Failure, Mode, Prepared, Session, Shown},
     source::Sources,
+    text::time::parse_duration,
 };

@@ -30,9 +30,14 @@ pub struct Example {
 }
 
 impl Entry {
+    /// The owner without its type arguments.
+    pub fn owner_name(&self) -> &'static str {
+        self.owner.split('[').next().unwrap_or(self.owner)
+    }
+
     /// Whether a name such as `reduceByKey`, `String` or `math.max` means this entry or its owner.
     pub fn is_named(&self, name: &str) -> bool {
-        let is_owner = |name| self.owner.split('[').next() == Some(name);
+        let is_owner = |name| self.owner_name() == name;
         match name.split_once('.') {
             Some((owner, member)) => is_owner(owner) && self.name == snake_case(member),
             None => is_owner(name) || self.name == snake_case(name),
@@ -59,7 +64,7 @@ pub fn entries() -> Result<Vec<Entry>, Diagnostic> {
             member.doc().into_iter().partition(|line| line.starts_with("@example "));
         let examples = examples.into_iter().map(|line| {
             let (code, output) = line["@example ".len()..].split_once(" ==>").unwrap_or((line, ""));
-            Example { code, output: output.trim_start() }
+            Example { code, output: output.strip_prefix(' ').unwrap_or(output) }
         });
         if !prose.is_empty() {
             let (heading, description) = (member.heading()?, prose.join(" "));

@@ -1,5 +1,7 @@
 //! One user's bindings, and the way of an input through the crate: parse, check, compile, run.
 
+mod inquiry;
+
 use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
@@ -8,8 +10,9 @@ use crate::{
     fault::Fault,
     host::Driver,
     ir::Optimization,
+    output::Column,
     runtime::{DriverState, Host, Interrupt, Machine, Program},
-    source::Sources,
+    source::{Sources, Span},
     syntax::{self, ast::Statement},
 };
 
@@ -27,8 +30,18 @@ pub enum Mode {
     Script,
     /// The whole value of a final expression, unless it is `Unit`.
     Expression,
+    /// The value of a final expression as rows, in the driver's [`OutputStyle`](crate::OutputStyle). An RDD is computed.
+    Rows,
     /// The start of every new binding. The value of a bare expression is bound as `res0`, `res1` and so on.
     Prompt,
+}
+
+/// An input that has been checked, and can be run any number of times.
+pub struct Prepared {
+    lines: Vec<Line>,
+    /// Without their values.
+    echoes: Vec<Echo>,
+    mode: Mode,
 }
 
 #[derive(Debug)]
@@ -39,14 +52,16 @@ pub enum Failure {
 }
 
 /// A new name. None of its texts is escaped.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Echo {
     pub name: String,
     pub ty: String,
     pub shown: Shown,
+    /// The bare expression that the session chose this name for.
+    pub named_at: Option<Span>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shown {
     /// An RDD or a function, whose type says all that there is to say.
     Nothing,
@@ -60,13 +75,6 @@ pub enum Shown {
         total: usize,
         inline: String,
     },
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Column {
-    /// Empty if the rows are plain values.
-    pub heading: String,
-    pub numeric: bool,
 }
 
 /// What a line reports of a value that is to be echoed.
@@ -90,20 +98,22 @@ impl Session {
 
     /// Checks the whole text, and then runs it. If either fails, it binds nothing. `name` is for messages.
     pub fn run(&mut self, name: &str, text: &str, mode: Mode) -> Result<Vec<Echo>, Failure> {
-        let statements = self.parse(name, text, &mut Vec::new()).map_err(Failure::Rejected)?;
         let checkpoint = self.checker.checkpoint();
-        let checked = self.checker.input(&statements, mode, &self.program).map_err(|problem| {
-            if self.checker.is_interrupted() {
-                Failure::Failed(Fault::cancelled())
-            } else {
-                Failure::Rejected(vec![problem])
-            }
-        });
-        let outcome = checked.and_then(|(lines, echoes)| self.run_lines(&lines, echoes, mode).map_err(Failure::Failed));
+        let outcome = self.prepare(name, text, mode).and_then(|input| self.execute(&input).map_err(Failure::Failed));
         if outcome.is_err() {
             self.checker.restore(checkpoint);
         }
         outcome
+    }
+
+    /// The first half of [`Session::run`]. A session takes no further input after a failure of either half.
+    pub fn prepare(&mut self, name: &str, text: &str, mode: Mode) -> Result<Prepared, Failure> {
+        let statements = self.parse(name, text, &mut Vec::new()).map_err(Failure::Rejected)?;
+        match self.checker.input(&statements, mode, &self.program) {
+            Ok((lines, echoes)) => Ok(Prepared { lines, echoes, mode }),
+            Err(_) if self.checker.is_interrupted() => Err(Failure::Failed(Fault::cancelled())),
+            Err(problem) => Err(Failure::Rejected(vec![problem])),
+        }
     }
 
     /// The statements of a text, with those of the scripts that it imports in their place. Each is imported once.
@@ -124,8 +134,9 @@ impl Session {
         Ok(statements)
     }
 
-    fn run_lines(&mut self, lines: &[Line], mut echoes: Vec<Echo>, mode: Mode) -> Result<Vec<Echo>, Fault> {
-        let mut defined: Vec<u32> = Vec::new();
+    pub fn execute(&mut self, Prepared { lines, echoes, mode }: &Prepared) -> Result<Vec<Echo>, Fault> {
+        let (mut defined, mut echoes) = (Vec::<u32>::new(), echoes.clone());
+        let handles = self.machine.handle_count();
         let outcome = lines.iter().try_for_each(|line| {
             self.run_line(line)?;
             defined.extend(&line.defines);
@@ -133,11 +144,12 @@ impl Session {
             self.unbind(line.hides.iter().filter(|hidden| defined.contains(hidden)));
             Ok(())
         });
-        let unreachable =
+        let unreachable: Vec<u32> =
             if outcome.is_ok() { lines.iter().flat_map(|line| line.hides.clone()).collect() } else { defined };
         self.unbind(&unreachable);
         let mut previews = VecDeque::from(std::mem::take(&mut self.driver().previews));
-        if mode == Mode::Prompt {
+        // A collection takes as long as the driver's heap is large, so it needs a reason.
+        if *mode == Mode::Prompt && (!unreachable.is_empty() || self.machine.handle_count() != handles) {
             self.machine.release_unreachable()?;
         }
         outcome?;

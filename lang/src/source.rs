@@ -50,8 +50,13 @@ pub struct Sources(Vec<Source>);
 
 impl Sources {
     pub fn add(&mut self, name: &str, text: &str) -> SourceId {
+        let id = self.next_id();
         self.0.push(Source { name: name.to_owned(), text: text.to_owned() });
-        SourceId::User(self.0.len() as u32 - 1)
+        id
+    }
+
+    pub fn next_id(&self) -> SourceId {
+        SourceId::User(self.0.len() as u32)
     }
 
     pub fn get(&self, id: SourceId) -> Option<&Source> {

@@ -14,10 +14,11 @@ use std::{
 
 use engine::{
     Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Monitor, Opaque, RddId,
-    Split,
+    Reads, Split,
 };
 use lang::{
-    Code, Derivation, Driver, Fault, Interrupt, JobOutput, RddHandle, RecordCodec, ShippedClosure, source::Source,
+    Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, RddHandle, RecordCodec, ShippedClosure,
+    source::Source,
 };
 use worker::{
     internal_fault, io_fault,
@@ -25,7 +26,10 @@ use worker::{
     text::{self, TextError, TextSplit},
 };
 
-use crate::script::Script;
+use crate::{
+    input::{self, StandardInput},
+    script::Script,
+};
 
 /// The longest that a job goes without looking for Ctrl-C and showing its progress.
 const HEARTBEAT: Duration = Duration::from_millis(25);
@@ -36,6 +40,14 @@ const FAILURE_GRACE: Duration = Duration::from_millis(250);
 /// Where a program's output and the progress of its jobs are shown.
 pub trait Console {
     fn print(&mut self, text: &str) -> Result<(), Fault>;
+
+    fn draw(&mut self, figure: Figure) -> Result<(), Fault>;
+
+    fn remark(&mut self, text: &str) -> Result<(), Fault>;
+
+    fn output_style(&self) -> OutputStyle;
+
+    fn task_ended(&mut self, reads: Reads);
 
     /// Called at every change, and several times a second in between.
     fn progress(&mut self, finished_tasks: usize, total_tasks: usize);
@@ -49,31 +61,55 @@ pub trait Console {
 pub struct ClusterDriver {
     context: Context,
     console: Box<dyn Console>,
+    input: StandardInput,
     interrupt: Interrupt,
     packer: Packer,
 }
 
 impl ClusterDriver {
-    pub fn new(connection: Connection, console: Box<dyn Console>, interrupt: Interrupt) -> Self {
-        Self { context: Context::new(connection), console, interrupt, packer: Packer::default() }
+    pub fn new(connection: Connection, console: Box<dyn Console>, input: StandardInput, interrupt: Interrupt) -> Self {
+        Self { context: Context::new(connection), console, input, interrupt, packer: Packer::default() }
     }
 
     pub fn monitor(&self) -> Monitor {
         self.context.monitor()
     }
 
-    /// An RDD of the splits that `find` gives when it is first used.
+    /// An RDD of the splits that `find` gives, for a path and the folder that it starts from, when it is first used.
     fn define_stored(
         &mut self,
-        find: impl Fn() -> Result<Vec<TextSplit>, TextError> + 'static,
+        path: &str,
+        find: impl Fn(&str, &Path) -> Result<Vec<TextSplit>, TextError> + 'static,
         codec: Codec,
         blobs: &Blobs,
     ) -> Result<RddHandle, Fault> {
+        let (path, folder, input) = (path.to_owned(), working_dir()?, self.input.clone());
         let list = move || {
-            let splits = find().map_err(|error| Opaque::encode(&io_fault(error)))?;
+            let found = match path.as_str() {
+                input::PATH => find(input::FILE_NAME, &input.folder().map_err(|fault| Opaque::encode(&fault))?),
+                _ => find(&path, &folder),
+            };
+            let splits = found.map_err(|error| Opaque::encode(&io_fault(error)))?;
             Ok(splits.iter().map(|split| Split { place: Opaque::encode(split), hosts: Vec::new() }).collect())
         };
         Ok(Rc::new(self.context.define_stored(list, codec, blobs).map_err(explain)?))
+    }
+
+    fn save(
+        &mut self,
+        rdd: &RddHandle,
+        write: &ShippedClosure,
+        path: &str,
+        publish: impl FnOnce(OutputFolder, &[String]) -> Result<(), Fault>,
+    ) -> Result<JobOutput, Fault> {
+        // The input is listed first, so that it cannot include folders that the save makes.
+        let partitions = (0..self.partitions(rdd)?).collect();
+        let folder = OutputFolder::prepare(path, &working_dir()?)?;
+        let mut blobs = Blobs::default();
+        let action = Action::Save { write: self.packer.pack(write, &mut blobs), folder: folder.for_tasks() };
+        let (output, files) = self.run(rdd, partitions, action, blobs)?;
+        publish(folder, &files)?;
+        Ok(output)
     }
 
     fn run(
@@ -107,6 +143,7 @@ impl ClusterDriver {
             match job.news(HEARTBEAT).map_err(explain)? {
                 Some(JobNews::Progress { finished, total }) => progress = Some((finished, total)),
                 Some(JobNews::Output(task, _)) => {
+                    self.console.task_ended(task.reads);
                     if !task.printed.is_empty() {
                         self.console.print(&task.printed)?;
                     }
@@ -138,6 +175,18 @@ impl Driver for ClusterDriver {
         self.console.print(text)
     }
 
+    fn draw(&mut self, figure: Figure) -> Result<(), Fault> {
+        self.console.draw(figure)
+    }
+
+    fn remark(&mut self, text: &str) -> Result<(), Fault> {
+        self.console.remark(text)
+    }
+
+    fn output_style(&self) -> OutputStyle {
+        self.console.output_style()
+    }
+
     fn read_script(&mut self, path: &str, importer: &str) -> Result<Source, Fault> {
         let unreadable = |cause| io_fault(format_args!("cannot read the script {path}: {cause}"));
         // A script has one name however it is reached, so that it is imported once.
@@ -156,14 +205,11 @@ impl Driver for ClusterDriver {
         let codec = Codec { read: pack(&codec.read), write: pack(&codec.write) };
         // `how` is only borrowed, because it may have the last handles of the parents.
         let derivation = match &how {
-            Derivation::TextFile { path, min_partitions } => {
-                let (path, folder, min_partitions) = (path.clone(), working_dir()?, *min_partitions);
-                return self.define_stored(move || text::splits(&path, &folder, min_partitions), codec, &blobs);
+            &Derivation::TextFile { ref path, min_partitions } => {
+                let find = move |path: &str, folder: &Path| text::splits(path, folder, min_partitions);
+                return self.define_stored(path, find, codec, &blobs);
             }
-            Derivation::WholeFiles { path } => {
-                let (path, folder) = (path.clone(), working_dir()?);
-                return self.define_stored(move || text::whole_files(&path, &folder), codec, &blobs);
-            }
+            Derivation::WholeFiles { path } => return self.define_stored(path, text::whole_files, codec, &blobs),
             Derivation::Parallelized(partitions) => engine::Derivation::Parallelized(
                 (partitions.iter())
                     .map(|batches| batches.iter().map(|batch| blobs.add(Blob::new(batch.clone()))).collect())
@@ -209,14 +255,17 @@ impl Driver for ClusterDriver {
     }
 
     fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault> {
-        // The input is listed first, so that it cannot include folders that the save makes.
-        let partitions = (0..self.partitions(rdd)?).collect();
-        let folder = OutputFolder::prepare(path, &working_dir()?)?;
-        let mut blobs = Blobs::default();
-        let action = Action::Save { write: self.packer.pack(&write, &mut blobs), folder: folder.for_tasks() };
-        let (output, files) = self.run(rdd, partitions, action, blobs)?;
-        folder.publish(&files)?;
-        Ok(output)
+        self.save(rdd, &write, path, OutputFolder::publish)
+    }
+
+    fn save_file(
+        &mut self,
+        rdd: &RddHandle,
+        write: ShippedClosure,
+        path: &str,
+        header: &str,
+    ) -> Result<JobOutput, Fault> {
+        self.save(rdd, &write, path, |folder, files| folder.publish_as_file(header, files))
     }
 }
 

@@ -2,8 +2,12 @@
 
 mod cluster;
 mod console;
+mod draw;
 mod driver;
+mod follow;
+mod input;
 mod local;
+mod manual;
 mod options;
 mod prompt;
 mod script;
@@ -34,6 +38,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Status {
+    if let Some(status) = manual::print_chosen(&options) {
+        return status;
+    }
     if let Some(role) = &options.role {
         let outcome = cluster::serve(role).inspect_err(|error| report_error(error));
         return outcome.map_or(Status::Failed, |()| Status::Success);
@@ -79,7 +86,7 @@ async fn supervise(options: Options, script: Option<Script>) -> io::Result<Statu
 fn run_session(options: &Options, script: Option<Script>, interrupt: Interrupt) -> io::Result<Status> {
     let mut shell = Shell::start(options, interrupt)?;
     match script {
-        Some(script) => Ok(script.run(&mut shell)),
-        None => prompt::run(&mut shell).map_err(io::Error::other),
+        Some(script) => Ok(script.run(&mut shell, options)),
+        None => prompt::run(shell).map_err(io::Error::other),
     }
 }

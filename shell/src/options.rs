@@ -1,8 +1,20 @@
 //! The command line.
 
-use std::{ffi::OsString, num::NonZero, path::Path, thread};
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    num::NonZero,
+    path::Path,
+    thread,
+    time::Duration,
+};
 
-use clap::{Args, CommandFactory, Parser, Subcommand, builder::RangedU64ValueParser, error::ErrorKind};
+use clap::{
+    Args, CommandFactory, Parser, Subcommand, ValueHint,
+    builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser},
+    error::ErrorKind,
+};
+use lang::Format;
 use worker::Budget;
 
 const MAX_CORES: u64 = 1024;
@@ -14,7 +26,7 @@ const MAX_LOCAL_WORKERS: usize = 256;
     version,
     args_conflicts_with_subcommands = true,
     disable_help_subcommand = true,
-    override_usage = "rddsh [--master ADDRESS] [--cores N] [--memory SIZE] [-e CODE | SCRIPT.rdd [ARGS]...]
+    override_usage = "rddsh [OPTIONS] [-e CODE | SCRIPT.rdd] [ARGS]...
        rddsh master [--listen ADDRESS]
        rddsh worker --master ADDRESS [--cores N] [--memory SIZE]",
     after_help = "With no script, rddsh shows a prompt, or runs standard input if that is not a terminal."
@@ -35,12 +47,43 @@ pub struct Options {
     pub no_optimize: bool,
 
     /// Run CODE and print its final value
-    #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true, conflicts_with = "script_and_args")]
+    #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true)]
     pub code: Option<String>,
 
-    /// A script, or - for standard input. Whatever follows is passed to it as `args`
-    #[arg(value_name = "SCRIPT", trailing_var_arg = true)]
+    /// Print the final value, and what `show` shows, as rows in this format. An RDD is computed for it
+    #[arg(long, value_parser = format_parser())]
+    pub format: Option<Format>,
+
+    /// In CSV, keep text that a spreadsheet would run as a formula exactly as it is
+    #[arg(long, requires = "format")]
+    pub exact: bool,
+
+    /// Run the code again this often, such as 2s, on standard input so far
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub every: Option<Duration>,
+
+    /// With --every, keep only the lines that arrived within this time, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, requires = "every")]
+    window: Option<Duration>,
+
+    /// Print the completion script for a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    pub completions: Option<clap_complete::Shell>,
+
+    /// Print the man page
+    #[arg(long, exclusive = true)]
+    pub man_page: bool,
+
+    /// A script, or - for standard input, and its `args`. After -e there are only `args`
+    #[arg(value_name = "SCRIPT", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
     script_and_args: Vec<OsString>,
+}
+
+/// How standard input is followed.
+#[derive(Clone, Copy, Debug)]
+pub struct Follow {
+    pub every: Duration,
+    pub window: Option<Duration>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -114,16 +157,41 @@ impl Options {
             let message = "on a cluster, --cores and --memory are options of `rddsh worker`";
             Self::command().error(ErrorKind::ArgumentConflict, message).exit();
         }
+        if options.every.is_some() && options.code.is_none() && options.script().is_none() {
+            Self::command().error(ErrorKind::MissingRequiredArgument, "--every needs -e CODE or a script").exit();
+        }
         options
     }
 
     pub fn script(&self) -> Option<&Path> {
-        self.script_and_args.first().map(Path::new)
+        self.script_and_args.first().filter(|_| self.code.is_none()).map(Path::new)
+    }
+
+    pub fn reads_script_from_stdin(&self) -> bool {
+        self.code.is_none() && self.script().map_or_else(|| !io::stdin().is_terminal(), |path| path == "-")
     }
 
     pub fn args(&self) -> Vec<String> {
-        self.script_and_args.iter().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect()
+        let args = self.script_and_args.iter().skip(usize::from(self.code.is_none()));
+        args.map(|arg| arg.to_string_lossy().into_owned()).collect()
     }
+
+    pub fn follow(&self) -> Option<Follow> {
+        Some(Follow { every: self.every?, window: self.window })
+    }
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["table", "csv", "jsonl"]).map(|name| match name.as_str() {
+        "csv" => Format::Csv,
+        "jsonl" => Format::JsonLines,
+        _ => Format::Table,
+    })
+}
+
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let micros = lang::parse_duration(text).and_then(|micros| micros.try_into().ok()).filter(|&micros| micros > 0);
+    micros.map(Duration::from_micros).ok_or("expected a positive number and a unit, such as 2s or 10m")
 }
 
 fn parse_master(text: &str) -> Result<MasterChoice, String> {
@@ -172,6 +240,15 @@ mod tests {
         assert_eq!(parse_size("1.5 KiB"), Ok(1536));
         for text in ["", "8", "g", "0g", "-1g", "8x", "1e3m", "NaNg", "1,5g", "99999999999t"] {
             assert!(parse_size(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn times_need_a_unit() {
+        assert_eq!(parse_duration("1.5m"), Ok(Duration::from_secs(90)));
+        assert_eq!(parse_duration("250ms"), Ok(Duration::from_millis(250)));
+        for text in ["", "2", "s", "0s", "-1s", "2 years", "999999999999999999999d"] {
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 

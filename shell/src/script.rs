@@ -2,13 +2,14 @@
 
 use std::{
     fs::File,
-    io::{self, IsTerminal, Read},
+    io::{self, Read},
     path::Path,
 };
 
-use lang::{Mode, Shown};
+use lang::Mode;
 
 use crate::{
+    follow,
     options::Options,
     shell::{Shell, Status},
 };
@@ -20,7 +21,6 @@ pub struct Script {
     /// What errors call it.
     pub name: String,
     pub text: String,
-    mode: Mode,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -33,12 +33,11 @@ pub struct UnreadableScript {
 impl Script {
     /// The script that the command line asks for, or `None` if it asks for the prompt.
     pub fn chosen_by(options: &Options) -> Result<Option<Self>, UnreadableScript> {
-        Ok(Some(match (&options.code, options.script()) {
-            (Some(code), _) => Self { name: "-e".to_owned(), text: code.clone(), mode: Mode::Expression },
-            (None, Some(path)) if path != "-" => Self::open(path)?,
-            (None, None) if io::stdin().is_terminal() => return Ok(None),
-            (None, _) => Self::read("<stdin>".to_owned(), Ok(io::stdin()))?,
-        }))
+        Ok(match (&options.code, options.script()) {
+            (Some(code), _) => Some(Self { name: "-e".to_owned(), text: code.clone() }),
+            _ if options.reads_script_from_stdin() => Some(Self::read("<stdin>".to_owned(), Ok(io::stdin()))?),
+            (None, path) => path.map(Self::open).transpose()?,
+        })
     }
 
     /// Refuses a pipe or a device, as Ctrl-C could not end the wait for one.
@@ -55,19 +54,22 @@ impl Script {
 
     fn read(name: String, source: io::Result<impl Read>) -> Result<Self, UnreadableScript> {
         match source.and_then(read_text) {
-            Ok(text) => Ok(Self { name, text, mode: Mode::Script }),
+            Ok(text) => Ok(Self { name, text }),
             Err(cause) => Err(UnreadableScript { name, cause }),
         }
     }
 
-    pub fn run(self, shell: &mut Shell) -> Status {
-        let outcome = shell.run(&self.name, &self.text, self.mode).and_then(|echoes| {
-            echoes.iter().try_for_each(|echo| match &echo.shown {
-                Shown::Text(value) => shell.print_value(value),
-                _ => Ok(()),
-            })
-        });
-        outcome.err().unwrap_or(Status::Success)
+    pub fn run(self, shell: &mut Shell, options: &Options) -> Status {
+        let mode = match options {
+            Options { format: Some(_), .. } | Options { every: Some(_), .. } => Mode::Rows,
+            Options { code: Some(_), .. } => Mode::Expression,
+            _ => Mode::Script,
+        };
+        match (shell.prepare(&self.name, &self.text, mode), options.every) {
+            (Ok(program), Some(every)) => follow::run(shell, &program, every),
+            (Ok(program), None) => shell.run_as_script(&program),
+            (Err(status), _) => status,
+        }
     }
 }
 

@@ -1,16 +1,22 @@
 //! A session of the language, joined to a cluster and to the terminal.
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
 
 use engine::{Disconnected, Monitor, WorkerStatus};
 use lang::{
-    Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Optimization, Session, diagnostic::escape_controls,
+    Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Optimization, Prepared, Session, Shown,
+    diagnostic::escape_controls,
 };
 
 use crate::{
     cluster,
     console::{self, Streams},
+    draw::Drawing,
     driver::{ClusterDriver, Console},
+    input::StandardInput,
     local,
     options::{MasterChoice, Options},
 };
@@ -19,6 +25,7 @@ pub struct Shell {
     session: Session,
     monitor: Monitor,
     streams: Streams,
+    input: StandardInput,
     interrupt: Interrupt,
 }
 
@@ -54,25 +61,59 @@ impl Shell {
             Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, &options.resources)?,
             Some(MasterChoice::Address(address)) => cluster::remote(address)?.connect().map_err(io::Error::other)?,
         };
-        let streams = Streams::new();
-        let driver = ClusterDriver::new(connection, Box::new(streams.clone()), interrupt.clone());
+        let streams = Streams::new(options.format.unwrap_or_default(), options.exact);
+        let input = StandardInput::new(options.reads_script_from_stdin(), options.follow(), interrupt.clone());
+        let driver = ClusterDriver::new(connection, Box::new(streams.clone()), input.clone(), interrupt.clone());
         let monitor = driver.monitor();
         let optimization = if options.no_optimize { Optimization::Off } else { Optimization::On };
         let session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
-        Ok(Self { session, monitor, streams, interrupt })
+        Ok(Self { session, monitor, streams, input, interrupt })
+    }
+
+    pub fn session(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    pub fn streams(&self) -> &Streams {
+        &self.streams
+    }
+
+    pub fn input(&self) -> &StandardInput {
+        &self.input
     }
 
     pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
         self.monitor.workers()
     }
 
-    /// Runs one input, flushes what it printed, and reports its failure if it fails.
-    pub fn run(&mut self, name: &str, text: &str, mode: Mode) -> Result<Vec<Echo>, Status> {
-        let is_prompt = matches!(mode, Mode::Prompt);
-        let outcome = self.session.run(name, text, mode);
-        if is_prompt || outcome.is_err() {
-            self.streams.end_line();
-        }
+    /// Runs one input of the prompt, flushes what it printed, and reports its failure if it fails.
+    pub fn run(&mut self, name: &str, text: &str) -> Result<Vec<Echo>, Status> {
+        let outcome = self.session.run(name, text, Mode::Prompt);
+        self.streams.end_line();
+        self.conclude(outcome)
+    }
+
+    pub fn prepare(&mut self, name: &str, text: &str, mode: Mode) -> Result<Prepared, Status> {
+        self.session.prepare(name, text, mode).map_err(|failure| self.report_failure(failure))
+    }
+
+    /// Runs a program, and prints its final value if its mode has one.
+    pub fn run_as_script(&mut self, program: &Prepared) -> Status {
+        let outcome = self.session.execute(program).map_err(Failure::Failed);
+        let printed = self.conclude(outcome).and_then(|echoes| {
+            echoes.iter().try_for_each(|echo| match &echo.shown {
+                Shown::Text(value) => self.print_value(value),
+                Shown::Nothing if io::stderr().is_terminal() && echo.ty.starts_with("RDD[") => {
+                    self.remark(&format!("the value is an {}; `.show()` or `--format` computes its rows", echo.ty))
+                }
+                _ => Ok(()),
+            })
+        });
+        // A round that prints nothing still replaces the one before.
+        printed.and_then(|()| self.print("")).err().unwrap_or(Status::Success)
+    }
+
+    fn conclude(&mut self, outcome: Result<Vec<Echo>, Failure>) -> Result<Vec<Echo>, Status> {
         let flushed = self.streams.flush();
         match outcome {
             // A program that says it has succeeded has not, if its output was lost.
@@ -80,8 +121,7 @@ impl Shell {
                 Err(self.report_fault(flushed.err().unwrap_or(fault)))
             }
             Ok(echoes) => flushed.map(|()| echoes).map_err(|fault| self.report_fault(fault)),
-            Err(Failure::Failed(fault)) => Err(self.report_fault(fault)),
-            Err(Failure::Rejected(problems)) => Err(self.report(&problems)),
+            Err(failure) => Err(self.report_failure(failure)),
         }
     }
 
@@ -91,8 +131,23 @@ impl Shell {
     }
 
     pub fn print_line(&mut self, text: &str) -> Result<(), Status> {
-        let printed = self.streams.print(&format!("{text}\n")).and_then(|()| self.streams.flush());
-        printed.map_err(|fault| self.report_fault(fault))
+        self.print(&format!("{text}\n"))
+    }
+
+    pub fn print_drawing(&mut self, drawing: Drawing) -> Result<(), Status> {
+        self.write(|streams| streams.print_drawing(drawing))
+    }
+
+    pub fn remark(&mut self, text: &str) -> Result<(), Status> {
+        self.write(|streams| streams.remark(text))
+    }
+
+    fn print(&mut self, text: &str) -> Result<(), Status> {
+        self.write(|streams| streams.print(text))
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut Streams) -> Result<(), Fault>) -> Result<(), Status> {
+        write(&mut self.streams).and_then(|()| self.streams.flush()).map_err(|fault| self.report_fault(fault))
     }
 
     /// Prints the final value of `-e`: exactly for a program to read, but never so that it can drive a terminal.
@@ -103,10 +158,18 @@ impl Shell {
         self.print_line(&value.split('\n').map(escape_controls).collect::<Vec<_>>().join("\n"))
     }
 
-    fn report_fault(&self, fault: Fault) -> Status {
+    fn report_failure(&mut self, failure: Failure) -> Status {
+        match failure {
+            Failure::Failed(fault) => self.report_fault(fault),
+            Failure::Rejected(problems) => self.report(&problems),
+        }
+    }
+
+    pub fn report_fault(&mut self, fault: Fault) -> Status {
         if let FaultKind::Exit(status) = fault.kind {
             Status::Exited(status)
         } else if fault.kind == FaultKind::Cancelled {
+            self.streams.end_line();
             console::report_interruption();
             Status::Interrupted
         } else if fault.kind == FaultKind::Fatal && self.streams.is_closed() {
@@ -116,7 +179,9 @@ impl Shell {
         }
     }
 
-    fn report(&self, problems: &[Diagnostic]) -> Status {
+    pub fn report(&mut self, problems: &[Diagnostic]) -> Status {
+        // If standard output has failed too, the problem still needs telling.
+        let _ = self.streams.yield_screen();
         for problem in problems {
             console::report(problem, self.session.sources());
         }

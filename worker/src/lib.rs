@@ -23,7 +23,13 @@ use std::{
 
 use lang::Fault;
 
-pub use self::{budget::Budget, executor::Executor, member::serve_cluster, scratch::remove_scratch};
+pub use self::{
+    budget::Budget,
+    executor::Executor,
+    folder::OwnedFolder,
+    member::serve_cluster,
+    scratch::{remove_scratch, scratch_folder},
+};
 
 /// A failure to find, read or write a file, which a program may catch. `cause` names the path.
 pub fn io_fault(cause: impl Display) -> Fault {

@@ -78,6 +78,25 @@ impl OutputFolder {
         self.new_parents.clear();
         Ok(())
     }
+
+    /// Like `publish`, but the destination becomes one file: `header`, and then the parts.
+    pub fn publish_as_file(mut self, header: &str, files: &[String]) -> Result<(), Fault> {
+        let (name, attempts) = (&self.staging.name, Path::new(&self.staging.folder));
+        let join = || {
+            let mut whole = tempfile::Builder::new().make_in(attempts, |path| File::create_new(path))?;
+            whole.write_all(header.as_bytes())?;
+            for file in files {
+                let part = attempts.join(Path::new(file).file_name().unwrap_or_default());
+                io::copy(&mut File::open(&part)?, whole.as_file_mut())?;
+                fs::remove_file(part)?;
+            }
+            whole.as_file().sync_all()?;
+            whole.persist_noclobber(&self.destination).map_err(io::Error::from)
+        };
+        join().map_err(|cause| refuse_existing(name, &self.destination).err().unwrap_or(cannot_save(name, cause)))?;
+        self.new_parents.clear();
+        Ok(())
+    }
 }
 
 impl Drop for OutputFolder {

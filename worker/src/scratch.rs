@@ -37,6 +37,19 @@ pub fn remove_scratch() {
     }
 }
 
+/// This process's scratch folder, which stays while anything holds it.
+pub fn scratch_folder() -> io::Result<Arc<OwnedFolder>> {
+    let mut current = lock(&FOLDER);
+    let current = current.as_mut().ok_or(ErrorKind::Interrupted)?;
+    // Whatever cleans the temporary folder may have taken ours.
+    let folder = match current.upgrade().filter(|folder| folder.path().exists()) {
+        Some(folder) => folder,
+        None => Arc::new(OwnedFolder::create(&env::temp_dir(), FOLDER_PREFIX, 0o700)?),
+    };
+    *current = Arc::downgrade(&folder);
+    Ok(folder)
+}
+
 /// A file that is removed when this is dropped. It holds no descriptor, so there may be any number.
 pub(crate) struct ScratchFile {
     path: PathBuf,
@@ -53,15 +66,7 @@ pub(crate) struct Extent {
 
 impl ScratchFile {
     fn create(kind: &str) -> Result<(Self, File), ScratchError> {
-        let unwritable = |cause| ScratchError::Unwritable { path: env::temp_dir(), cause };
-        let mut current = lock(&FOLDER);
-        let current = current.as_mut().ok_or_else(|| unwritable(ErrorKind::Interrupted.into()))?;
-        // Whatever cleans the temporary folder may have taken ours.
-        let folder = match current.upgrade().filter(|folder| folder.path().exists()) {
-            Some(folder) => folder,
-            None => Arc::new(OwnedFolder::create(&env::temp_dir(), FOLDER_PREFIX, 0o700).map_err(unwritable)?),
-        };
-        *current = Arc::downgrade(&folder);
+        let folder = scratch_folder().map_err(|cause| ScratchError::Unwritable { path: env::temp_dir(), cause })?;
         let this = Self { path: folder.path().join(unique_name(&format!("{kind}-"))), _folder: folder };
         let file = File::create_new(&this.path).map_err(|cause| this.unwritable(cause))?;
         Ok((this, file))

@@ -187,6 +187,18 @@ builtins! {
         machine.decode_all(&output.batches, item)
     }
 
+    fn Runtime::save_file(
+        machine: &mut Machine,
+        rdd: Handle,
+        write: Dynamic,
+        path: &str,
+        header: &str,
+    ) -> Result<(), Fault> {
+        let (rdd, write) = (machine.rdd(rdd)?, machine.ship(write)?);
+        let mut output = machine.driver()?.driver.save_file(&rdd, write, path, header)?;
+        count_updates(machine, &mut output)
+    }
+
     fn Runtime::save_text(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str) -> Result<(), Fault> {
         let (rdd, write) = (machine.rdd(rdd)?, machine.ship(write)?);
         let mut output = machine.driver()?.driver.save_text(&rdd, write, path)?;

@@ -50,6 +50,7 @@ mod driver;
 mod exception;
 mod math;
 mod number;
+mod output;
 mod parsing;
 mod position;
 mod regex;
@@ -89,6 +90,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         exception::BUILTINS,
         math::BUILTINS,
         number::BUILTINS,
+        output::BUILTINS,
         parsing::BUILTINS,
         position::BUILTINS,
         regex::BUILTINS,

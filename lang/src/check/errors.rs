@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Checked, Checker, left_out,
+    Checked, Checker, inquiry, left_out,
     name::snake_case,
     overload::Overloads,
     scope::Entry,
@@ -16,6 +16,7 @@ use crate::{
     ir::Type,
     prelude,
     source::Span,
+    spelling,
     syntax::ast::{self, Name},
 };
 
@@ -197,15 +198,15 @@ fn not_supported(problem: Diagnostic, name: &Name, instead: &str) -> Diagnostic 
 
 /// Says what to write instead of a name that is left out, or that is nearly one of the `known`.
 fn suggest<'a>(problem: Diagnostic, name: &Name, known: impl Iterator<Item = &'a str>) -> Diagnostic {
-    let wanted = snake_case(&name.text);
-    if let Some(instead) = left_out::anywhere(&wanted) {
+    if &*name.text == inquiry::CURSOR {
+        return inquiry::offer(problem, known);
+    }
+    if let Some(instead) = left_out::anywhere(&snake_case(&name.text)) {
         return not_supported(problem, name, instead);
     }
-    let lower = wanted.to_lowercase();
-    let distance = |candidate: &str| strsim::osa_distance(&lower, &snake_case(candidate).to_lowercase());
     let words = known.filter(|candidate| candidate.starts_with(char::is_alphabetic) && **candidate != *name.text);
-    match words.map(|candidate| (distance(candidate), candidate)).min() {
-        Some((distance, nearest)) if distance <= lower.len() / 3 => problem.help(format!("did you mean `{nearest}`?")),
-        _ => problem,
+    match spelling::nearest(&name.text, words) {
+        Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
+        None => problem,
     }
 }

@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     ir::FunctionId,
+    output::Column,
     prelude,
     runtime::Program,
-    session::{Column, Echo, Mode, Shown},
+    session::{Echo, Mode, Shown},
     source::Span,
     syntax::ast::{Name, Statement},
 };
@@ -54,7 +55,7 @@ impl Checker {
     ) -> Checked<(Vec<Line>, Vec<Echo>)> {
         let (mut input, mut groups) = (Input::default(), groups(statements).peekable());
         while let Some(group) = groups.next() {
-            let is_shown = mode == Mode::Prompt || (mode == Mode::Expression && groups.peek().is_none());
+            let is_shown = mode == Mode::Prompt || groups.peek().is_none();
             self.top_level(group, if is_shown { mode } else { Mode::Script }, &mut input)?;
         }
         self.lower(&input.lines.iter().map(|(body, ..)| *body).collect::<Vec<_>>(), program)?;
@@ -88,13 +89,14 @@ impl Checker {
 
     fn top_level(&mut self, group: &[Statement], mode: Mode, input: &mut Input) -> Checked<()> {
         let (before, mut statements) = (self.context.scope.clone(), Vec::new());
-        match group {
+        let named_at = match group {
             [Statement::Expr(expr)] if mode != Mode::Script => {
                 let value = self.infer(expr, None)?;
                 self.name_result(value, &mut statements);
+                Some(expr.span)
             }
-            _ => self.statements(group, true, &mut statements)?,
-        }
+            _ => self.statements(group, true, &mut statements).map(|()| None)?,
+        };
 
         let (after, span) =
             (self.context.scope.clone(), statements.first().map_or(prelude::NOWHERE, |first| first.span));
@@ -105,8 +107,8 @@ impl Checker {
                 defines.extend(variable_of(term));
             }
             self.settle_entry(entry)?;
-            if mode == Mode::Prompt || (mode == Mode::Expression && matches!(group, [Statement::Expr(_)])) {
-                self.echo(entry, mode, span, &mut statements, &mut input.echoes)?;
+            if mode == Mode::Prompt || (mode != Mode::Script && named_at.is_some()) {
+                self.echo(entry, mode, named_at, span, &mut statements, &mut input.echoes)?;
             }
         }
         if statements.is_empty() && hides.is_empty() {
@@ -147,19 +149,26 @@ impl Checker {
         &mut self,
         entry: &Entry,
         mode: Mode,
+        named_at: Option<Span>,
         span: Span,
         statements: &mut Vec<Expr>,
         echoes: &mut Vec<Echo>,
     ) -> Checked<()> {
-        let mut definition = |name: &str, ty| echoes.push(Echo { name: name.to_owned(), ty, shown: Shown::Definition });
+        let Entry::Term(name, Term::Variable(id)) = entry else { return self.echo_definition(entry, echoes) };
+        let value = self.read(*id, span).loaded();
+        let ty = self.resolve(&value.ty);
+        let (shown, reporter) = self.way_to_show(&ty, mode)?;
+        statements.extend(reporter.map(|reporter| self.call_runtime(reporter, vec![value], span)).transpose()?);
+        if mode != Mode::Rows {
+            echoes.push(Echo { name: name.to_string(), ty: ty.to_string(), shown, named_at });
+        }
+        Ok(())
+    }
+
+    pub(super) fn echo_definition(&mut self, entry: &Entry, echoes: &mut Vec<Echo>) -> Checked<()> {
+        let mut definition =
+            |name: &str, ty| echoes.push(Echo { name: name.to_owned(), ty, shown: Shown::Definition, named_at: None });
         match entry {
-            Entry::Term(name, Term::Variable(id)) => {
-                let value = self.read(*id, span).loaded();
-                let ty = self.resolve(&value.ty);
-                let (shown, reporter) = self.way_to_show(&ty, mode)?;
-                statements.extend(reporter.map(|reporter| self.call_runtime(reporter, vec![value], span)).transpose()?);
-                echoes.push(Echo { name: name.to_string(), ty: ty.to_string(), shown });
-            }
             Entry::Term(name, Term::Defs(defs)) => {
                 for &def in defs {
                     if self.defs[def].ast.name.span.is_users() {
@@ -178,6 +187,9 @@ impl Checker {
 
     /// An empty echo for a value of this type, and the function of the prelude that reports what belongs in it.
     fn way_to_show(&mut self, ty: &Ty, mode: Mode) -> Checked<(Shown, Option<&'static str>)> {
+        if mode == Mode::Rows {
+            return Ok((Shown::Nothing, Some("echo_rows")));
+        }
         if ty.is(&Con::Function) || ty.is_library("RDD") {
             return Ok((Shown::Nothing, None));
         }
@@ -205,7 +217,7 @@ fn variable_of(term: &Term) -> Option<VarId> {
 }
 
 /// The entries that `after` adds to `before` and that are not hidden by others, in the order of their declaration.
-fn newest_of_each_name<'a>(after: &'a Scope, before: &'a Scope) -> Vec<&'a Entry> {
+pub(super) fn newest_of_each_name<'a>(after: &'a Scope, before: &'a Scope) -> Vec<&'a Entry> {
     let mut seen = HashSet::new();
     let mut entries: Vec<_> =
         after.since(before).filter(|entry| !matches!(entry, Entry::Term(name, _) if !seen.insert(name))).collect();

@@ -14,6 +14,7 @@ mod derive;
 mod errors;
 mod expression;
 mod function;
+mod inquiry;
 mod left_out;
 mod library;
 mod line;
@@ -44,7 +45,7 @@ use self::{
     types::Ty,
     unify::Unifier,
 };
-pub(crate) use self::{line::Line, name::snake_case};
+pub(crate) use self::{inquiry::CURSOR, line::Line, name::snake_case};
 use crate::{diagnostic::Diagnostic, ir, runtime::Interrupt};
 
 /// Checking stops at the first problem, as later ones are mostly its echoes.

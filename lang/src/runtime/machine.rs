@@ -182,6 +182,11 @@ impl<'h> Machine<'h> {
         }
     }
 
+    /// How many RDDs the heap holds, whether or not anything leads to them.
+    pub fn handle_count(&self) -> usize {
+        self.heap.handles.len()
+    }
+
     /// Lets go of the RDDs that no binding leads to any more.
     pub fn release_unreachable(&mut self) -> Result<(), Fault> {
         // SAFETY: `&mut self` outside of a built-in means that no code is running, so only bindings hold references.

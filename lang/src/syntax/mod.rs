@@ -11,6 +11,7 @@ mod tests;
 mod token;
 
 use self::ast::{Declaration, Statement};
+pub use self::lexer::outline::{Outline, Piece, outline};
 use crate::diagnostic::Diagnostic;
 use crate::source::{SourceId, Span};
 
@@ -36,6 +37,14 @@ pub fn is_incomplete(text: &str) -> bool {
 /// Whether `line` continues the line before it, as one that starts with a dot or `else` does.
 pub fn continues(line: &str) -> bool {
     lexer::first_token(line).is_some_and(|token| token.continues_statement())
+}
+
+/// What `written` stands for between double quotes, if it may be written there.
+pub fn string_value(written: &str) -> Option<String> {
+    match lexer::first_token(&format!("\"{written}\""))? {
+        token::Token::String(value) => Some(value.to_string()),
+        _ => None,
+    }
 }
 
 /// Why a text has no tree.

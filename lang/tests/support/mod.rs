@@ -39,6 +39,22 @@ impl Driver for Recorder {
         Ok(())
     }
 
+    fn draw(&mut self, _: Figure) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn remark(&mut self, _: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn output_style(&self) -> OutputStyle {
+        OutputStyle::default()
+    }
+
+    fn save_file(&mut self, _: &RddHandle, _: ShippedClosure, _: &str, _: &str) -> Result<JobOutput, Fault> {
+        Err(refusal())
+    }
+
     fn read_script(&mut self, _: &str, _: &str) -> Result<Source, Fault> {
         Err(refusal())
     }

@@ -29,6 +29,20 @@ impl Console for Rc<RefCell<Screen>> {
         Ok(())
     }
 
+    fn draw(&mut self, _: Figure) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn remark(&mut self, _: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn output_style(&self) -> OutputStyle {
+        OutputStyle::default()
+    }
+
+    fn task_ended(&mut self, _: Reads) {}
+
     fn progress(&mut self, finished_tasks: usize, total_tasks: usize) {
         let screen = &mut *self.borrow_mut();
         screen.progress = Some((finished_tasks, total_tasks));
@@ -52,9 +66,11 @@ fn with_session(cores: usize, memory: Option<u64>, test: impl FnOnce(&mut Bench)
     let run = move || {
         let screen = Rc::new(RefCell::new(Screen::default()));
         let interrupt = screen.borrow().interrupt.clone();
+        let input = StandardInput::new(false, None, interrupt.clone());
         let driver = ClusterDriver::new(
             local::start(cores, worker::Budget::new(memory, 1)).unwrap(),
             Box::new(screen.clone()),
+            input,
             interrupt.clone(),
         );
         test(&mut Bench { session: Session::new(Box::new(driver), interrupt, &[], lang::Optimization::On), screen });

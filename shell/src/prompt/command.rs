@@ -2,22 +2,9 @@
 
 use std::path::Path;
 
-use lang::Diagnostic;
+use lang::{Diagnostic, spelling};
 
-pub const HELP: &str = r#"Type Scala, such as: sc.text_file("app.log").filter(_.contains("ERROR")).count()
-An unfinished input goes on over more lines. One that starts with a dot applies to the last result.
-
-:help        show this
-:help NAME   describe a built-in, such as reduce_by_key or String.split, or list those of a type
-:load FILE   run a script in this session
-:workers     list the workers of the cluster
-:quit        leave, as Ctrl-D does
-Ctrl-C       stop what is running, or clear the line
-Up, Ctrl-R   go back through the history, or search it"#;
-
-const NAMES: [&str; 4] = ["help", "load", "quit", "workers"];
-/// A mistyped name is taken for a command if it is at most this many edits away.
-const MAX_TYPOS: usize = 2;
+use super::help::wrap;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Command<'a> {
@@ -25,10 +12,74 @@ pub enum Command<'a> {
     Run(&'a str),
     Help,
     Describe(&'a str),
+    Type(&'a str),
+    Vars,
     Load(&'a Path),
+    Save(&'a Path),
     Workers,
     Quit,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Argument {
+    None,
+    /// Of a built-in. It may be left out.
+    Name,
+    Code,
+    File,
+}
+
+/// Parsing, completion and `:help` all read this. An abbreviation means the first command that it fits.
+struct Form {
+    name: &'static str,
+    argument: Argument,
+    summary: &'static str,
+    build: fn(&str) -> Command<'_>,
+}
+
+const FORMS: &[Form] = &[
+    Form {
+        name: "help",
+        argument: Argument::Name,
+        summary: "describe a built-in, such as count_by or String.split, or a type",
+        build: |name| if name.is_empty() { Command::Help } else { Command::Describe(name) },
+    },
+    Form {
+        name: "type",
+        argument: Argument::Code,
+        summary: "show the type of an expression, without running it",
+        build: |code| Command::Type(code),
+    },
+    Form { name: "vars", argument: Argument::None, summary: "list what is defined", build: |_| Command::Vars },
+    Form {
+        name: "load",
+        argument: Argument::File,
+        summary: "run a script in this session",
+        build: |file| Command::Load(path(file)),
+    },
+    Form {
+        name: "save",
+        argument: Argument::File,
+        summary: "write the inputs that succeeded as a script",
+        build: |file| Command::Save(path(file)),
+    },
+    Form {
+        name: "workers",
+        argument: Argument::None,
+        summary: "list the workers of the cluster",
+        build: |_| Command::Workers,
+    },
+    Form { name: "quit", argument: Argument::None, summary: "leave, as Ctrl-D does", build: |_| Command::Quit },
+];
+
+const INTRODUCTION: &str = r#"Type Scala, such as: sc.lines("app.log").grep("ERROR").show()
+An unfinished input goes on over more lines. One that starts with a dot applies to the last result."#;
+
+const KEYS: [(&str, &str); 3] = [
+    ("Tab", "complete a method, a field, a name or a path"),
+    ("Ctrl-C", "stop what is running, or clear the line"),
+    ("Up, Ctrl-R", "go back through the history, or search it"),
+];
 
 impl<'a> Command<'a> {
     /// Any prefix of a name will do, as in `:q`.
@@ -37,28 +88,56 @@ impl<'a> Command<'a> {
             return Ok(Self::Run(input));
         };
         let (word, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
-        match (NAMES.into_iter().find(|name| name.starts_with(word)), argument.trim()) {
-            (Some("help"), "") => Ok(Self::Help),
-            (Some("help"), name) => Ok(Self::Describe(name)),
-            (Some("workers"), "") => Ok(Self::Workers),
-            (Some("quit"), "") => Ok(Self::Quit),
-            (Some("load"), "") => Err(Diagnostic::new("`:load` needs a file").help("write `:load script.rdd`")),
-            (Some("load"), file) => Ok(Self::Load(Path::new(unquote(file)))),
-            (Some(name), _) => Err(Diagnostic::new(format!("`:{name}` takes no argument"))),
-            (None, _) => Err(Diagnostic::new(format!("unknown command `:{word}`")).help(suggest(word))),
+        let form = find(word).ok_or_else(|| unknown(word))?;
+        let name = form.name;
+        match (form.argument, argument.trim()) {
+            (Argument::None, given) if !given.is_empty() => {
+                Err(Diagnostic::new(format!("`:{name}` takes no argument")))
+            }
+            (Argument::Code, "") => Err(Diagnostic::new(format!("`:{name}` needs an expression"))),
+            (Argument::File, "") => {
+                Err(Diagnostic::new(format!("`:{name}` needs a file")).help(format!("write `:{name} script.rdd`")))
+            }
+            (_, argument) => Ok((form.build)(argument)),
         }
     }
 }
 
-fn unquote(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FORMS.iter().map(|form| form.name)
 }
 
-fn suggest(word: &str) -> String {
-    match NAMES.into_iter().map(|name| (strsim::osa_distance(&word.to_lowercase(), name), name)).min() {
-        Some((..=MAX_TYPOS, name)) => format!("did you mean `:{name}`?"),
-        _ => "`:help` lists the commands".to_owned(),
-    }
+pub fn argument_of(word: &str) -> Option<Argument> {
+    find(word).map(|form| form.argument)
+}
+
+pub fn help(width: usize) -> String {
+    let commands = FORMS.iter().map(|form| {
+        let argument = match form.argument {
+            Argument::None => "",
+            Argument::Name => "NAME",
+            Argument::Code => "CODE",
+            Argument::File => "FILE",
+        };
+        (format!(":{} {argument}", form.name), form.summary)
+    });
+    let entries = commands.chain(KEYS.map(|(key, summary)| (key.to_owned(), summary)));
+    let entries = entries.map(|(usage, summary)| wrap(summary, &format!("{usage:13}"), width));
+    [wrap(INTRODUCTION, "", width), String::new()].into_iter().chain(entries).collect::<Vec<_>>().join("\n")
+}
+
+fn find(word: &str) -> Option<&'static Form> {
+    let word = if word == "exit" { "quit" } else { word };
+    FORMS.iter().find(|form| form.name.starts_with(word))
+}
+
+fn unknown(word: &str) -> Diagnostic {
+    let help = spelling::nearest(word, names()).map(|name| format!("did you mean `:{name}`?"));
+    Diagnostic::new(format!("unknown command `:{word}`")).help(help.unwrap_or("`:help` lists the commands".to_owned()))
+}
+
+fn path(text: &str) -> &Path {
+    Path::new(['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text))
 }
 
 #[cfg(test)]
@@ -68,6 +147,7 @@ mod tests {
     #[test]
     fn commands_can_be_shortened() {
         assert_eq!(Command::parse(" :q "), Ok(Command::Quit));
+        assert_eq!(Command::parse(":exit"), Ok(Command::Quit));
         assert_eq!(Command::parse(r#":l  "my job.rdd""#), Ok(Command::Load(Path::new("my job.rdd"))));
         assert_eq!(Command::parse("1 :: Nil"), Ok(Command::Run("1 :: Nil")));
     }
@@ -76,7 +156,6 @@ mod tests {
     fn an_unknown_command_gets_a_suggestion() {
         let help = |input| Command::parse(input).unwrap_err().help.unwrap();
         assert_eq!(help(":laod x"), "did you mean `:load`?");
-        assert_eq!(help(":exit"), "did you mean `:quit`?");
         assert_eq!(help(":settings"), "`:help` lists the commands");
     }
 }

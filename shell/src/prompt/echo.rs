@@ -1,69 +1,50 @@
 //! Shows a binding as `name: Type = value`, with a table for a collection.
 
-use comfy_table::{CellAlignment, ContentArrangement, ContentLineStyle, Row, Table, presets::UTF8_FULL_CONDENSED};
 use engine::WorkerStatus;
 use lang::{Column, Echo, Shown, diagnostic::escape_controls};
 use unicode_width::UnicodeWidthStr;
 
-/// A cell that would wrap over more lines than this is cut short.
-const MAX_CELL_LINES: usize = 3;
-const SOLID: ContentLineStyle = ContentLineStyle::new('│', '│', '│');
+use crate::draw::{
+    Canvas, Drawing,
+    table::{self, Layout},
+};
+
+const LAYOUT: Layout = Layout { cell_lines: Some(3), is_framed: true };
 
 /// Every string in an [`Echo`] may come from a log, so control characters are escaped in all of them.
-pub fn render(echo: &Echo, width: u16) -> String {
-    let escaped = |line: String| escape_controls(&line).into_owned();
-    let Echo { name, ty, shown } = echo;
+pub fn render(Echo { name, ty, shown, .. }: &Echo, canvas: Canvas) -> Drawing {
     match shown {
-        Shown::Nothing => escaped(format!("{name}: {ty}")),
-        Shown::Definition => escaped(ty.clone()),
-        Shown::Text(value) => escaped(format!("{name}: {ty} = {value}")),
+        Shown::Nothing => line(&format!("{name}: {ty}")),
+        Shown::Definition => line(ty),
+        Shown::Text(value) => line(&format!("{name}: {ty} = {value}")),
         Shown::Table { columns, rows, total, inline } => {
-            let one_line = escaped(format!("{name}: {ty} = {inline}"));
-            let is_short_and_plain = columns.len() == 1 && rows.len() == *total && one_line.width() <= width.into();
-            if rows.is_empty() || is_short_and_plain {
+            let one_line = line(&format!("{name}: {ty} = {inline}"));
+            let fits = canvas.width.is_none_or(|width| one_line.text.trim_end().width() <= width.into());
+            if rows.is_empty() || (columns.len() <= 1 && rows.len() == *total && fits) {
                 return one_line;
             }
-            let heading = escaped(format!("{name}: {ty} ="));
-            let footer =
-                if rows.len() < *total { format!("\nfirst {} of {total} rows", rows.len()) } else { "".into() };
-            format!("{heading}\n{}{footer}", table(columns, rows, width))
+            let Drawing { text, remark } = table::draw(columns, rows, LAYOUT, canvas);
+            let count = (rows.len() < *total).then(|| format!("{} of {total} rows", rows.len()));
+            let remark = count.into_iter().chain(remark).reduce(|first, second| format!("{first}; {second}"));
+            Drawing { text: line(&format!("{name}: {ty} =")).text + &text, remark }
         }
     }
 }
 
-pub fn render_workers(workers: &[WorkerStatus], width: u16) -> String {
+pub fn render_workers(workers: &[WorkerStatus], canvas: Canvas) -> Drawing {
     if workers.is_empty() {
-        return "no workers have joined".to_owned();
+        return line("no workers have joined");
     }
     let columns = ["worker", "address", "cores", "tasks"];
     let columns = columns.map(|heading| Column { heading: heading.into(), numeric: heading != "address" });
     let row = |WorkerStatus { id, offer, tasks }: &WorkerStatus| {
         vec![id.0.to_string(), offer.address.clone(), offer.cores.to_string(), tasks.to_string()]
     };
-    table(&columns, &Vec::from_iter(workers.iter().map(row)), width).to_string()
+    table::draw(&columns, &Vec::from_iter(workers.iter().map(row)), LAYOUT, canvas)
 }
 
-fn table(columns: &[Column], rows: &[Vec<String>], width: u16) -> Table {
-    let mut table = Table::new();
-    table
-        .load_style(UTF8_FULL_CONDENSED.header_lines(SOLID).content_lines(SOLID))
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_truncation_indicator("…")
-        .set_width(width)
-        .add_rows(rows.iter().map(row));
-    if columns.iter().any(|column| !column.heading.is_empty()) {
-        table.set_header(row(columns.iter().map(|column| &column.heading)));
-    }
-    for (drawn, _) in table.column_iter_mut().zip(columns).filter(|(_, column)| column.numeric) {
-        drawn.set_cell_alignment(CellAlignment::Right);
-    }
-    table
-}
-
-fn row<'a>(cells: impl IntoIterator<Item = &'a String>) -> Row {
-    let mut row = Row::from(cells.into_iter().map(|cell| escape_controls(cell)));
-    row.max_height(MAX_CELL_LINES);
-    row
+fn line(text: &str) -> Drawing {
+    Drawing { text: format!("{}\n", escape_controls(text)), remark: None }
 }
 
 #[cfg(test)]
@@ -77,7 +58,12 @@ mod tests {
             total,
             inline: format!("List({})", rows.concat().join(", ")),
         };
-        Echo { name: "xs".into(), ty: "Seq[T]".into(), shown }
+        Echo { name: "xs".into(), ty: "Seq[T]".into(), shown, named_at: None }
+    }
+
+    fn render(echo: &Echo, width: u16) -> String {
+        let drawing = super::render(echo, Canvas { width: Some(width), has_colour: false, has_unicode: true });
+        (drawing.text + &drawing.remark.unwrap_or_default()).trim_end().to_owned()
     }
 
     #[test]
@@ -101,7 +87,7 @@ mod tests {
         │ word word word word │      │
         │ word word word wor… │      │
         └─────────────────────┴──────┘
-        first 2 of 90 rows
+        2 of 90 rows
         ");
     }
 }

@@ -1,33 +1,45 @@
 //! Reads one input, which may have many lines.
 
-use std::{borrow::Cow, io};
+use std::{borrow::Cow, cell::RefCell, io};
 
 use rustyline::{
-    Config, Context, Editor, Helper,
-    completion::Completer,
+    CompletionType, Config, Context, Editor, Helper,
+    completion::{Completer, Pair},
     error::ReadlineError,
-    highlight::Highlighter,
+    highlight::{CmdKind, Highlighter},
     hint::{Hint, Hinter},
     history::FileHistory,
     validate::{ValidationContext, ValidationResult, Validator},
 };
 
-use super::history::{self, HistoryFile};
+use super::{
+    complete::complete,
+    highlight::highlight,
+    history::{self, HistoryFile},
+    workspace::Workspace,
+};
 use crate::console::{has_colour, report_error};
 
 const PROMPT: &str = "rdd> ";
-/// For output that is not a terminal, or a terminal that does not tell its size.
-const DEFAULT_WIDTH: u16 = 80;
+/// Colour takes a redraw at each key, so a longer input has none.
+const MAX_HIGHLIGHTED_BYTES: usize = 2000;
+/// Tab asks before it lists more names than this. Those of an RDD are fewer.
+const MAX_UNASKED_CANDIDATES: usize = 200;
 
-pub struct LineEditor {
-    editor: Editor<MultiLine, FileHistory>,
+pub struct LineEditor<'a> {
+    editor: Editor<Assistant<'a>, FileHistory>,
     history_file: HistoryFile,
 }
 
-impl LineEditor {
-    pub fn new() -> rustyline::Result<Self> {
-        let mut editor = Editor::with_config(Config::builder().max_history_size(history::MAX_ENTRIES)?.build())?;
-        editor.set_helper(Some(MultiLine));
+impl<'a> LineEditor<'a> {
+    pub fn new(workspace: &'a RefCell<Workspace>) -> rustyline::Result<Self> {
+        let config = Config::builder()
+            .max_history_size(history::MAX_ENTRIES)?
+            .completion_type(CompletionType::List)
+            .completion_show_all_if_ambiguous(true)
+            .completion_prompt_limit(MAX_UNASKED_CANDIDATES);
+        let mut editor = Editor::with_config(config.build())?;
+        editor.set_helper(Some(Assistant { workspace, has_colour: has_colour(&io::stdout()) }));
         let history_file = HistoryFile::load(editor.history_mut());
         Ok(Self { editor, history_file })
     }
@@ -50,20 +62,19 @@ impl LineEditor {
             }
         }
     }
-
-    pub fn width(&mut self) -> u16 {
-        self.editor.dimensions().map_or(DEFAULT_WIDTH, |(columns, _)| columns)
-    }
 }
 
-/// Makes Enter start another line while the input is unfinished.
-struct MultiLine;
+/// Completes and colours an input, and makes Enter start another line while it is unfinished.
+struct Assistant<'a> {
+    workspace: &'a RefCell<Workspace>,
+    has_colour: bool,
+}
 
 fn is_unfinished(input: &str) -> bool {
     !input.trim_start().starts_with(':') && lang::syntax::is_incomplete(input)
 }
 
-impl Validator for MultiLine {
+impl Validator for Assistant<'_> {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         Ok(if is_unfinished(context.input()) { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
@@ -82,7 +93,7 @@ impl Hint for UnfinishedHint {
     }
 }
 
-impl Hinter for MultiLine {
+impl Hinter for Assistant<'_> {
     type Hint = UnfinishedHint;
 
     fn hint(&self, input: &str, cursor: usize, _: &Context) -> Option<UnfinishedHint> {
@@ -90,14 +101,26 @@ impl Hinter for MultiLine {
     }
 }
 
-impl Highlighter for MultiLine {
+impl Highlighter for Assistant<'_> {
+    fn highlight<'l>(&self, input: &'l str, _: usize) -> Cow<'l, str> {
+        if self.has_colour && input.len() <= MAX_HIGHLIGHTED_BYTES { highlight(input).into() } else { input.into() }
+    }
+
+    fn highlight_char(&self, input: &str, _: usize, kind: CmdKind) -> bool {
+        self.has_colour && input.len() <= MAX_HIGHLIGHTED_BYTES && kind != CmdKind::MoveCursor
+    }
+
     fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
-        if has_colour(&io::stdout()) { format!("\x1b[2m{hint}\x1b[0m").into() } else { hint.into() }
+        if self.has_colour { format!("\x1b[2m{hint}\x1b[0m").into() } else { hint.into() }
     }
 }
 
-impl Completer for MultiLine {
-    type Candidate = String;
+impl Completer for Assistant<'_> {
+    type Candidate = Pair;
+
+    fn complete(&self, input: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
+        Ok(complete(&input[..cursor], &mut self.workspace.borrow_mut()))
+    }
 }
 
-impl Helper for MultiLine {}
+impl Helper for Assistant<'_> {}

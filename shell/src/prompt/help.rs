@@ -1,30 +1,37 @@
 //! `:help NAME`
 
-use lang::{Diagnostic, reference};
+use lang::{Diagnostic, reference, spelling};
+use textwrap::{Options, WordSplitter};
 
 /// What the built-ins of that name say about themselves, or the names of a type's own members.
-pub fn describe(name: &str) -> Result<String, Diagnostic> {
+pub fn describe(name: &str, width: usize) -> Result<String, Diagnostic> {
     let entries = reference::entries()?;
     let named: Vec<_> = entries.iter().filter(|entry| entry.is_named(name)).collect();
     if named.is_empty() {
-        let problem = Diagnostic::new(format!("no built-in is called `{name}`"));
-        let nearest = entries.iter().min_by_key(|entry| strsim::osa_distance(name, entry.name));
-        return Err(nearest
-            .into_iter()
-            .fold(problem, |problem, entry| problem.help(format!("the nearest is `{}`", entry.name))));
+        let known = entries.iter().flat_map(|entry| [entry.name, entry.owner_name()]);
+        let nearest = spelling::nearest(name.rsplit('.').next().unwrap_or(name), known);
+        let help = nearest.map_or("Tab lists the names".to_owned(), |nearest| format!("did you mean `{nearest}`?"));
+        return Err(Diagnostic::new(format!("no built-in is called `{name}`")).help(help));
     }
     let mut names: Vec<_> = named.iter().map(|entry| entry.name).collect();
     names.sort_unstable();
     names.dedup();
     if names.len() > 1 {
-        return Ok(format!("{}\n`:help {name}.NAME` describes one.", names.join(" ")));
+        return Ok(wrap(&format!("{}\n`:help {name}.NAME` describes one.", names.join(" ")), "", width));
     }
     let paragraphs = named.iter().map(|entry| {
         let owner = if entry.owner.is_empty() { String::new() } else { format!("{}: ", entry.owner) };
         let examples = entry.examples.iter().map(|example| format!("\n  {}  // {}", example.code, example.output));
-        format!("{owner}{}\n  {}{}", entry.heading, entry.description, examples.collect::<String>())
+        format!("{owner}{}\n{}{}", entry.heading, wrap(&entry.description, "  ", width), examples.collect::<String>())
     });
     Ok(paragraphs.collect::<Vec<_>>().join("\n\n"))
+}
+
+/// Breaks `text` between words. It starts after `lead`, and so do its later lines.
+pub fn wrap(text: &str, lead: &str, width: usize) -> String {
+    let indent = " ".repeat(lead.len());
+    let options = Options::new(width).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(text, options.initial_indent(lead).subsequent_indent(&indent))
 }
 
 #[cfg(test)]
@@ -35,13 +42,14 @@ mod tests {
     fn a_built_in_is_described_under_either_spelling() {
         let expected = "String: def ends_with(suffix: String): Boolean\n  Whether the string ends with `suffix`.\n  \
                         \"app.log\".ends_with(\".gz\")  // false";
-        assert_eq!(describe("String.endsWith").unwrap(), expected);
-        assert!(describe("ends_with").unwrap().contains(expected));
+        assert_eq!(describe("String.endsWith", 80).unwrap(), expected);
+        assert!(describe("ends_with", 80).unwrap().contains(expected));
     }
 
     #[test]
     fn a_type_lists_its_members_and_a_typo_gets_the_nearest() {
-        assert!(describe("RDD").unwrap().contains("reduce_by_key reduce_by_key_locally"));
-        assert_eq!(describe("reduce_by_ky").unwrap_err().help.unwrap(), "the nearest is `reduce_by_key`");
+        let members = describe("RDD", 40).unwrap();
+        assert!(members.contains("reduce_by_key_locally") && members.lines().all(|line| line.len() <= 40));
+        assert_eq!(describe("reduce_by_ky", 80).unwrap_err().help.unwrap(), "did you mean `reduce_by_key`?");
     }
 }

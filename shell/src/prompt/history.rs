@@ -1,7 +1,6 @@
 //! Keeps inputs from one session to the next.
 
 use std::{
-    env,
     fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
@@ -19,8 +18,9 @@ pub struct HistoryFile(Option<PathBuf>);
 
 impl HistoryFile {
     pub fn load(history: &mut FileHistory) -> Self {
+        let location = super::own_file("RDDSH_HISTORY", ("XDG_STATE_HOME", ".local/state"), "history");
         // rustyline sets mode 0600 on whatever it writes to, which must not be /dev/null.
-        let mut file = Self(location().filter(|path| path.is_file() || !path.exists()));
+        let mut file = Self(location.filter(|path| path.is_file() || !path.exists()));
         file.attempt(|path| if path.exists() { history.load(path) } else { Ok(()) });
         file
     }
@@ -45,12 +45,4 @@ impl HistoryFile {
             self.0 = None;
         }
     }
-}
-
-fn location() -> Option<PathBuf> {
-    if let Some(path) = env::var_os("RDDSH_HISTORY") {
-        return (!path.is_empty()).then(|| path.into());
-    }
-    let state_home = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(state_home.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("rddsh/history"))
 }

@@ -61,6 +61,7 @@ impl<'a> Execution<'a> {
         output: &'a mut TaskOutput,
         stored: &'a mut Vec<BlockId>,
     ) -> Result<Self, Fault> {
+        output.reads = task.reads();
         let mut blocks = vec![Block::default(); task.segments.len()];
         for (reader, segment) in task.segments.iter().enumerate().rev() {
             blocks[reader].is_lasting |= matches!(segment.sink, Sink::Cache(_) | Sink::Shuffle { .. });

@@ -51,6 +51,10 @@ impl Layout {
         Ok(())
     }
 
+    pub fn tokens(&self) -> &[(Token, Span)] {
+        &self.tokens
+    }
+
     pub fn depth(&self) -> usize {
         self.regions.len()
     }

@@ -2,6 +2,7 @@
 
 mod layout;
 mod number;
+pub mod outline;
 mod string;
 
 use self::layout::{Gap, Layout};

@@ -6,7 +6,7 @@ use crate::source::Span;
 use crate::syntax::token::Token;
 use crate::syntax::{Rejection, unsupported};
 
-const TRIPLE_QUOTE: &str = r#"""""#;
+pub(super) const TRIPLE_QUOTE: &str = r#"""""#;
 
 /// How the characters between a string's quotes are read.
 #[derive(Clone, Copy)]
