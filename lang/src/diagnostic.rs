@@ -21,7 +21,7 @@ pub struct Diagnostic {
     pub message: String,
     /// Places in the source, each with a few words. The first is where the problem is.
     pub labels: Vec<(Span, String)>,
-    /// Facts that follow the source, each under a heading such as `record`.
+    /// Facts that follow the source, each under a heading such as `record`. One with none continues the last.
     pub notes: Vec<(&'static str, String)>,
     /// What to write or do instead.
     pub help: Option<String>,
@@ -54,7 +54,8 @@ impl Diagnostic {
         lines.extend(excerpt::draw(&self.labels, sources, colour));
         let help = self.help.iter().map(|help| ("help", help));
         for (heading, text) in self.notes.iter().map(|(heading, text)| (*heading, text)).chain(help) {
-            lines.push(format!("  {} {}", paint(&format!("{heading}:"), Color::Cyan), displayable(text)));
+            let heading = if heading.is_empty() { " ".to_owned() } else { paint(&format!("{heading}:"), Color::Cyan) };
+            lines.push(format!("  {heading} {}", displayable(text)));
         }
         lines.join("\n")
     }

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{diagnostic::Diagnostic, source::Span};
+use crate::{diagnostic::Diagnostic, host::Place, source::Span};
+
+/// The most characters of a record that a failure carries.
+const MAX_RECORD: usize = 1000;
 
 /// A failure at run time. It travels from a task to the driver, which has the source to show it with.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,8 +36,13 @@ pub enum FaultKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     pub text: String,
-    /// The file and line.
-    pub place: Option<String>,
+    pub place: Option<Place>,
+}
+
+impl Record {
+    pub(crate) fn new(text: &str, place: Option<Place>) -> Box<Self> {
+        Box::new(Self { text: text.chars().take(MAX_RECORD).collect(), place })
+    }
 }
 
 impl Fault {
@@ -66,15 +74,17 @@ impl Fault {
 impl From<Fault> for Diagnostic {
     fn from(fault: Fault) -> Self {
         let labels = fault.span.map(|span| (span, "failed here".to_owned()));
+        let is_bad_number = matches!(&fault.kind, FaultKind::Exception(class) if **class == *"NumberFormatException");
+        let help = match fault.help {
+            Some(help) if is_bad_number && fault.record.as_ref().is_some_and(|record| record.place.is_some()) => {
+                Some(format!(r#"{help}; `parse(p"…")` sets such lines aside"#))
+            }
+            help => help,
+        };
         let notes = fault.record.map(|record| match record.place {
-            Some(place) => [("at", place), ("record", record.text)].to_vec(),
+            Some(Place { file, line }) => [("record", format!("{file}:{line}")), ("", record.text)].to_vec(),
             None => [("record", record.text)].to_vec(),
         });
-        Self {
-            message: fault.message,
-            labels: labels.into_iter().collect(),
-            notes: notes.unwrap_or_default(),
-            help: fault.help,
-        }
+        Self { message: fault.message, labels: labels.into_iter().collect(), notes: notes.unwrap_or_default(), help }
     }
 }

@@ -58,6 +58,18 @@ pub enum Derivation {
     Shuffled { parent: RddHandle, scatter: ShippedClosure, partitions: usize },
 }
 
+impl Derivation {
+    pub fn parents(&self) -> Vec<&RddHandle> {
+        match self {
+            Self::Narrow { parent, sides, .. } => [parent].into_iter().chain(sides).collect(),
+            Self::Cartesian { parent, side, .. } => vec![parent, side],
+            Self::Union(parents) => parents.iter().collect(),
+            Self::Coalesced { parent, .. } | Self::Shuffled { parent, .. } => vec![parent],
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// What the driver's code can do.
 pub trait Driver {
     /// Writes to standard output.
@@ -73,6 +85,9 @@ pub trait Driver {
 
     /// Reads the script that an `import "path"` names, in the text that is called `importer`.
     fn read_script(&mut self, path: &str, importer: &str) -> Result<Source, Fault>;
+
+    /// Works out where a line is, if its file can still be read.
+    fn locate(&mut self, bookmark: &Bookmark) -> Option<Place>;
 
     /// How many tasks can run at once.
     fn default_parallelism(&self) -> usize;
@@ -123,7 +138,38 @@ pub struct AccumulatorUpdate {
     pub items: Vec<Vec<u64>>,
     /// Whether the loop's records went into the cache or a shuffle, so that no later job runs it again.
     pub is_lasting: bool,
+    /// If the accumulator is that of a step which skips bad records, this is all that the update holds.
+    pub tally: Option<Box<Tally>>,
 }
+
+/// How many records of one partition a step has skipped.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub partition: usize,
+    pub skipped: u64,
+    /// How many records it was fed, unless the loop stopped before their end.
+    pub total: Option<u64>,
+    pub first: Option<FirstSkipped>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FirstSkipped {
+    At(Place),
+    Bookmarked(Bookmark),
+    /// The start of a record that comes from no file.
+    Text(String),
+}
+
+/// A line of a file, counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+}
+
+/// A line whose [`Place`] has not been worked out, since that means counting the lines before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark(pub Vec<u64>);
 
 /// The next piece of one input of a fused loop.
 pub enum Input {
@@ -150,8 +196,14 @@ pub trait TaskIo {
     /// Reads on in an input. Text goes into `buffer`, which may hold anything, and is grown if it is too short.
     fn read(&mut self, input: usize, buffer: &mut Vec<u8>) -> Result<Input, Fault>;
 
-    /// Where a record of the piece last read from `input` is, such as `app.log:154`, if it came from a file.
-    fn locate(&mut self, input: usize, record: usize) -> Option<String>;
+    /// Where a record of the piece last read from `input` is, if it came from a text file.
+    fn locate(&mut self, input: usize, record: usize) -> Result<Option<Place>, Fault>;
+
+    /// Like `locate`, but it reads nothing.
+    fn bookmark(&self, input: usize, record: usize) -> Option<Bookmark>;
+
+    /// The text file that `input` is being read from.
+    fn file_name(&self, input: usize) -> Option<&str>;
 
     fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault>;
 

@@ -16,6 +16,7 @@ mod prelude;
 pub mod reference;
 mod runtime;
 mod session;
+mod sieves;
 pub mod source;
 pub mod spelling;
 pub mod syntax;

@@ -12,6 +12,7 @@ use crate::{
     ir::Optimization,
     output::Column,
     runtime::{DriverState, Host, Interrupt, Machine, Program},
+    sieves::LOCALLY_SKIPPED,
     source::{Sources, Span},
     syntax::{self, ast::Statement},
 };
@@ -92,6 +93,22 @@ impl Session {
         Self { sources: Sources::default(), checker, program, machine }
     }
 
+    /// Makes every bad record a failure, whatever `on_bad` says.
+    pub fn refuse_bad_records(&mut self) {
+        self.driver().sieves.is_strict = true;
+    }
+
+    /// Remarks on the records that the last statement's jobs skipped. It is for after that statement's echo.
+    pub fn remark_on_skipped(&mut self) -> Result<(), Fault> {
+        let local = self.machine.accumulators.extract_if(.., |totals| totals.accumulator == LOCALLY_SKIPPED).next();
+        let state = self.driver();
+        let mut notes = state.sieves.take_notes(&mut *state.driver);
+        if let Some(local) = local.filter(|local| local.long_sum > 0) {
+            notes.push(format!("parse skipped {} of {} lines of a local collection", local.long_sum, local.count));
+        }
+        notes.iter().try_for_each(|note| state.driver.remark(&format!("note: {note}")))
+    }
+
     pub fn sources(&self) -> &Sources {
         &self.sources
     }
@@ -138,6 +155,7 @@ impl Session {
         let (mut defined, mut echoes) = (Vec::<u32>::new(), echoes.clone());
         let handles = self.machine.handle_count();
         let outcome = lines.iter().try_for_each(|line| {
+            self.remark_on_skipped()?;
             self.run_line(line)?;
             defined.extend(&line.defines);
             // What this input hid of its own can go at once. The rest is needed again if the input fails.

@@ -17,8 +17,8 @@ use engine::{
     Reads, Split,
 };
 use lang::{
-    Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, RddHandle, RecordCodec, ShippedClosure,
-    source::Source,
+    Bookmark, Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, Place, RddHandle,
+    RecordCodec, ShippedClosure, source::Source,
 };
 use worker::{
     internal_fault, io_fault,
@@ -193,6 +193,10 @@ impl Driver for ClusterDriver {
         let file = Path::new(importer).with_file_name("").join(path).canonicalize().map_err(unreadable)?;
         let name = file.strip_prefix(working_dir()?).unwrap_or(&file).display().to_string();
         Ok(Source { name, text: Script::open_in_session(&file).map_err(io_fault)?.text })
+    }
+
+    fn locate(&mut self, bookmark: &Bookmark) -> Option<Place> {
+        text::locate(bookmark, &self.interrupt).ok()
     }
 
     fn default_parallelism(&self) -> usize {

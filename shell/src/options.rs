@@ -42,6 +42,10 @@ pub struct Options {
     #[command(flatten)]
     pub resources: Resources,
 
+    /// Fail at the first bad record, even where `parse` or `on_bad = Skip` would skip it
+    #[arg(long)]
+    pub strict: bool,
+
     /// Compile every call as a call, to tell a fault of the optimizer from one of the program
     #[arg(long)]
     pub no_optimize: bool,

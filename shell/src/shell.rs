@@ -66,7 +66,10 @@ impl Shell {
         let driver = ClusterDriver::new(connection, Box::new(streams.clone()), input.clone(), interrupt.clone());
         let monitor = driver.monitor();
         let optimization = if options.no_optimize { Optimization::Off } else { Optimization::On };
-        let session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
+        let mut session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
+        if options.strict {
+            session.refuse_bad_records();
+        }
         Ok(Self { session, monitor, streams, input, interrupt })
     }
 
@@ -110,11 +113,20 @@ impl Shell {
             })
         });
         // A round that prints nothing still replaces the one before.
-        printed.and_then(|()| self.print("")).err().unwrap_or(Status::Success)
+        printed.and_then(|()| self.print("")).and_then(|()| self.print_notes()).err().unwrap_or(Status::Success)
+    }
+
+    /// Says what records the last statement skipped.
+    pub fn print_notes(&mut self) -> Result<(), Status> {
+        self.session.remark_on_skipped().map_err(|fault| self.report_fault(fault))
     }
 
     fn conclude(&mut self, outcome: Result<Vec<Echo>, Failure>) -> Result<Vec<Echo>, Status> {
-        let flushed = self.streams.flush();
+        let mut flushed = self.streams.flush();
+        // What was skipped may be the cause of a failure.
+        if outcome.is_err() {
+            flushed = flushed.and_then(|()| self.session.remark_on_skipped());
+        }
         match outcome {
             // A program that says it has succeeded has not, if its output was lost.
             Err(Failure::Failed(fault)) if fault.kind == FaultKind::Exit(0) => {

@@ -2,7 +2,7 @@
 
 use crate::{
     fault::Fault,
-    host::{Derivation, JobOutput, RddHandle, RecordCodec},
+    host::{Derivation, Driver, JobOutput, RddHandle, RecordCodec},
     ir::Type,
     runtime::{
         Dynamic, Host, Items, Machine,
@@ -17,11 +17,32 @@ const MAX_ECHOED: usize = 2000;
 const MAX_PARTITIONS: usize = 1_000_000;
 
 /// The closures that read and write an RDD's records, and the id of its partitioner, which is negative for none.
-type Description = (Dynamic, Dynamic, i64);
+pub(super) type Description = (Dynamic, Dynamic, i64);
 
-fn define(machine: &mut Machine, how: Derivation, (read, write, partitioner): Description) -> Result<RddHandle, Fault> {
+pub(super) fn define(
+    machine: &mut Machine,
+    how: Derivation,
+    (read, write, partitioner): Description,
+) -> Result<RddHandle, Fault> {
     let codec = RecordCodec { read: machine.ship(read)?, write: machine.ship(write)? };
-    machine.driver()?.driver.define(how, codec, partitioner.try_into().ok())
+    let state = machine.driver()?;
+    let sieves = state.sieves.inherited(how.parents());
+    let rdd = state.driver.define(how, codec, partitioner.try_into().ok())?;
+    sieves.into_iter().for_each(|sieves| state.sieves.set(&rdd, sieves));
+    Ok(rdd)
+}
+
+/// Runs a job on so many partitions of an RDD, or on all, and keeps account of the records that it skips.
+pub(super) fn run_job(
+    machine: &mut Machine,
+    rdd: Handle,
+    partitions: Option<usize>,
+    job: impl FnOnce(&mut dyn Driver, &RddHandle) -> Result<JobOutput, Fault>,
+) -> Result<JobOutput, Fault> {
+    let (rdd, state) = (machine.rdd(rdd)?, machine.driver()?);
+    let outcome = job(&mut *state.driver, &rdd);
+    let is_whole = outcome.is_ok() && partitions.is_none_or(|count| state.driver.partitions(&rdd) == Ok(count));
+    state.sieves.after_job(&mut *state.driver, &rdd, is_whole, outcome)
 }
 
 fn rdds(machine: &Machine, handles: Array<Handle>) -> Result<Vec<RddHandle>, Fault> {
@@ -180,8 +201,8 @@ builtins! {
         partitions: Array<usize>,
         accumulates: bool,
     ) -> Result<Items, Fault> {
-        let rdd = machine.rdd(rdd)?;
-        let mut output = machine.driver()?.driver.collect(&rdd, &partitions.collect::<Vec<_>>())?;
+        let partitions: Vec<usize> = partitions.collect();
+        let mut output = run_job(machine, rdd, Some(partitions.len()), |driver, rdd| driver.collect(rdd, &partitions))?;
         output.updates.retain(|update| accumulates || update.is_lasting);
         count_updates(machine, &mut output)?;
         machine.decode_all(&output.batches, item)
@@ -194,14 +215,14 @@ builtins! {
         path: &str,
         header: &str,
     ) -> Result<(), Fault> {
-        let (rdd, write) = (machine.rdd(rdd)?, machine.ship(write)?);
-        let mut output = machine.driver()?.driver.save_file(&rdd, write, path, header)?;
+        let write = machine.ship(write)?;
+        let mut output = run_job(machine, rdd, None, |driver, rdd| driver.save_file(rdd, write, path, header))?;
         count_updates(machine, &mut output)
     }
 
     fn Runtime::save_text(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str) -> Result<(), Fault> {
-        let (rdd, write) = (machine.rdd(rdd)?, machine.ship(write)?);
-        let mut output = machine.driver()?.driver.save_text(&rdd, write, path)?;
+        let write = machine.ship(write)?;
+        let mut output = run_job(machine, rdd, None, |driver, rdd| driver.save_text(rdd, write, path))?;
         count_updates(machine, &mut output)
     }
 }

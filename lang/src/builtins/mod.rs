@@ -52,8 +52,10 @@ mod math;
 mod number;
 mod output;
 mod parsing;
+mod patterns;
 mod position;
 mod regex;
+mod rejects;
 mod shape;
 mod string;
 mod system;
@@ -92,8 +94,10 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         number::BUILTINS,
         output::BUILTINS,
         parsing::BUILTINS,
+        patterns::BUILTINS,
         position::BUILTINS,
         regex::BUILTINS,
+        rejects::BUILTINS,
         string::BUILTINS,
         system::BUILTINS,
         task::BUILTINS,

@@ -9,6 +9,8 @@ use crate::{
         abi::{Array, Text},
     },
     text::{
+        formats::is_same_name,
+        pattern::Slot,
         quoted,
         regex::{self, Anchor, Group, Regex, Regexes, resume_after, with_groups},
         split::{self, Separator},
@@ -166,6 +168,28 @@ builtins! {
                 groups[1..].iter().for_each(|group| texts.push(&text[group.clone().unwrap_or_default()]));
                 Ok(())
             })
+        })
+    }
+
+    /// Fills each slot from the group of that number, or from none for 0, if there is a match.
+    fn Runtime::match_fields(pattern: &str, text: &str, numbers: Array<usize>, slots: &mut [Slot]) -> Result<bool, Fault> {
+        let found = with_match(pattern, text, 0, Anchor::Anywhere, |groups| {
+            for (slot, number) in slots.iter_mut().zip(numbers) {
+                *slot = groups[number].clone().filter(|_| number > 0).map_or(Slot::ABSENT, Slot::text);
+            }
+            Ok(())
+        });
+        Ok(found?.is_some())
+    }
+
+    /// How many groups there are, whether any has a name, and the number of the one for a field, or 0. `given` are
+    /// names for the first groups.
+    fn Runtime::group_for(pattern: &str, given: Array<&str>, field: &str) -> Result<(usize, bool, usize), Fault> {
+        with_regex(pattern, |regex| {
+            let named: Vec<_> = given.zip(1..=regex.group_count()).chain(regex.named_groups()).collect();
+            let fitting = named.iter().filter(|(name, _)| is_same_name(field, name));
+            let best = fitting.min_by_key(|&&(name, number)| (name != field, number));
+            Ok((regex.group_count(), !named.is_empty(), best.map_or(0, |&(_, number)| number)))
         })
     }
 

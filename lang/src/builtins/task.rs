@@ -7,10 +7,7 @@ use crate::{
     runtime::{Items, Machine, abi::Array, routines},
 };
 
-/// The most characters of a record that a failure carries.
-const MAX_RECORD: usize = 1000;
-
-fn totals<'m>(machine: &'m mut Machine, accumulator: u64) -> &'m mut AccumulatorUpdate {
+pub(super) fn totals<'m>(machine: &'m mut Machine, accumulator: u64) -> &'m mut AccumulatorUpdate {
     let all = &mut machine.accumulators;
     let position = all.binary_search_by_key(&accumulator, |totals| totals.accumulator).unwrap_or_else(|position| {
         all.insert(position, AccumulatorUpdate { accumulator, ..AccumulatorUpdate::default() });
@@ -82,12 +79,16 @@ builtins! {
         machine.faults.last().is_some_and(|fault| fault.record.is_none() && fault.kind != FaultKind::Cancelled)
     }
 
-    /// Adds a record to the pending fault: item `index` of what was last read from `input`, unless that is negative.
+    /// Notes the record that the task is at, and adds it to the pending fault if that has none. It is item `index` of
+    /// what was last read from `input`, unless that is negative.
     fn Runtime::note_record(machine: &mut Machine, text: &str, input: i64, index: usize) -> Result<(), Fault> {
-        let io = &mut machine.task()?.io;
-        let place = usize::try_from(input).ok().and_then(|input| io.locate(input, index));
-        if let Some(fault) = machine.faults.last_mut() {
-            fault.record = Some(Box::new(Record { text: text.chars().take(MAX_RECORD).collect(), place }));
+        let noted = usize::try_from(input).ok().map(|input| (input, index));
+        machine.task()?.noted = noted;
+        if let Some(pending) = machine.faults.len().checked_sub(1).filter(|&last| machine.faults[last].record.is_none()) {
+            let io = &mut machine.task()?.io;
+            // The fault is worth more without a place than a failure to find one.
+            let place = noted.and_then(|(input, index)| io.locate(input, index).ok()?);
+            machine.faults[pending].record = Some(Record::new(text, place));
         }
         Ok(())
     }

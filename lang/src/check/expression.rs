@@ -52,7 +52,7 @@ impl Checker {
     fn infer_kind(&mut self, expr: &ast::Expr, hint: Option<&Ty>) -> Checked<Expr> {
         let span = expr.span;
         match &expr.kind {
-            ExprKind::Literal(literal) => Ok(constant(literal, span)),
+            ExprKind::Literal(literal) => self.literal(literal, span),
             ExprKind::Interpolated(parts) => self.interpolation(parts, span),
             ExprKind::Name(_) | ExprKind::Select(..) | ExprKind::TypeApply(..) => self.application(expr, hint),
             ExprKind::Apply(..) | ExprKind::ApplyInfix(..) | ExprKind::New(..) => self.application(expr, hint),
@@ -200,15 +200,16 @@ impl Checker {
         };
         Ok(value.break_to(label, self.fresh()))
     }
-}
 
-fn constant(literal: &Literal, span: Span) -> Expr {
-    match literal {
-        Literal::Unit => Expr::unit(span),
-        Literal::Bool(value) => Expr::boolean(*value, span),
-        Literal::Int(value) => Expr::int(*value, span),
-        Literal::Double(value) => Expr::op(Op::Double(*value), [], Con::Double, span),
-        Literal::Char(value) => Expr::op(Op::Integer(u32::from(*value).into()), [], Con::Char, span),
-        Literal::String(text) => Expr::string(text, span),
+    fn literal(&mut self, literal: &Literal, span: Span) -> Checked<Expr> {
+        Ok(match literal {
+            Literal::Unit => Expr::unit(span),
+            Literal::Bool(value) => Expr::boolean(*value, span),
+            Literal::Int(value) => Expr::int(*value, span),
+            Literal::Double(value) => Expr::op(Op::Double(*value), [], Con::Double, span),
+            Literal::Char(value) => Expr::op(Op::Integer(u32::from(*value).into()), [], Con::Char, span),
+            Literal::String(text) => Expr::string(text, span),
+            Literal::Pattern(source) => self.pattern_literal(source, span)?,
+        })
     }
 }

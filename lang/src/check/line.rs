@@ -107,6 +107,7 @@ impl Checker {
                 defines.extend(variable_of(term));
             }
             self.settle_entry(entry)?;
+            statements.extend(self.naming_an_rdd(entry, span)?);
             if mode == Mode::Prompt || (mode != Mode::Script && named_at.is_some()) {
                 self.echo(entry, mode, named_at, span, &mut statements, &mut input.echoes)?;
             }
@@ -127,6 +128,17 @@ impl Checker {
         }
         self.name_value(&Name { text: format!("res{}", self.results).into(), span: value.span }, value, statements);
         self.results += 1;
+    }
+
+    /// Tells the driver what an RDD is called, for the note that points to its rejects.
+    fn naming_an_rdd(&mut self, entry: &Entry, span: Span) -> Checked<Option<Expr>> {
+        let Entry::Term(name, Term::Variable(id)) = entry else { return Ok(None) };
+        let value = self.read(*id, span).loaded();
+        if !self.head(&value.ty).is_library("RDD") {
+            return Ok(None);
+        }
+        let node = self.fields_of(&value)?.swap_remove(0);
+        self.call_runtime("name_rdd", vec![node, Expr::string(name, span)], span).map(Some)
     }
 
     /// A later line may not decide what this one left open, as this one will have run by then.

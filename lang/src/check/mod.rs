@@ -25,6 +25,7 @@ mod named_tuple;
 mod operator;
 mod overload;
 mod pattern;
+mod pattern_literal;
 mod reflect;
 mod scope;
 mod shown;

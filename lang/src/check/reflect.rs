@@ -19,8 +19,9 @@ pub(super) enum Reflection {
     TypeName,
     Each,
     Build,
-    /// Rejects the program.
+    /// These two reject the program.
     Unreadable,
+    NotALine,
 }
 
 impl Reflection {
@@ -33,6 +34,7 @@ impl Reflection {
             "each" => Self::Each,
             "build" => Self::Build,
             "unreadable" => Self::Unreadable,
+            "not_a_line" => Self::NotALine,
             _ => return None,
         })
     }
@@ -64,6 +66,10 @@ impl Checker {
             }
             Reflection::Build => Err(Diagnostic::new(format!("{subject} has no fields to fill"))
                 .help("name a case class, or a tuple such as `(user: String, port: Int)`")),
+            Reflection::NotALine => {
+                Err(Diagnostic::new(format!("expected strings or rows of `sc.lines`, found {subject}"))
+                    .help("pick the text first, as in `map(_.message)`"))
+            }
             Reflection::Unreadable => {
                 Err(Diagnostic::new(format!("a {subject} cannot be read from the text of a field"))
                     .help("a field may be a String, Int, Double, Boolean, Char or Time, or an Option of one"))
@@ -109,7 +115,14 @@ impl Checker {
     }
 
     /// `owner.method[ty](args)`
-    fn call_for(&mut self, ty: &Ty, owner: Designator, method: &str, args: Vec<Expr>, span: Span) -> Checked<Expr> {
+    pub(super) fn call_for(
+        &mut self,
+        ty: &Ty,
+        owner: Designator,
+        method: &str,
+        args: Vec<Expr>,
+        span: Span,
+    ) -> Checked<Expr> {
         let method = self.select(owner, span, &internal(method))?;
         let mut overloads = self.callee(method, span)?;
         overloads.type_args = Some(vec![ty.clone()]);

@@ -10,6 +10,7 @@ use crate::{
     fault::Fault,
     host::RddHandle,
     ir::{Type, TypeInfo},
+    text::pattern::Slot,
 };
 
 /// Answers a call from generated code: `body` reads the arguments, and its result is written over them.
@@ -291,6 +292,24 @@ impl<T: Argument> Argument for Array<'_, T> {
         // SAFETY: an array is an address, a length and an owner.
         let (address, length, _) = unsafe { <(usize, usize, usize)>::read(words) };
         Self { words: Words { next: address as *mut u64, ..*words }, length, items: PhantomData }
+    }
+}
+
+impl Shaped for &mut [Slot] {
+    const SHAPE: Shape = Shape::Array(&<(i64, i64)>::SHAPE);
+}
+
+/// An array that may not be written to has no slots.
+impl Argument for &mut [Slot] {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: an array is an address, a length and an owner, a slot is two words, and no built-in takes two of these.
+        unsafe {
+            match <(usize, usize, usize)>::read(words) {
+                (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut Slot, length),
+                _ => &mut [],
+            }
+        }
     }
 }
 

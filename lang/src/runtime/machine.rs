@@ -13,6 +13,7 @@ use crate::{
     host::{AccumulatorUpdate, Driver, TaskIo},
     ir::{Code, FunctionId, Kind},
     session::Preview,
+    sieves::Sieves,
     text::chars::CharIndex,
 };
 
@@ -63,6 +64,7 @@ pub struct DriverState {
     pub program: Arc<Program>,
     /// What the lines of the current input have reported for the prompt to echo.
     pub(crate) previews: Vec<Preview>,
+    pub(crate) sieves: Sieves,
     /// The words of every binding that later lines can reach.
     pub bindings: HashMap<u32, Vec<u64>>,
     /// The code that was extracted for closures over these functions.
@@ -71,7 +73,15 @@ pub struct DriverState {
 
 impl DriverState {
     pub fn new(driver: Box<dyn Driver>, args: Vec<String>, program: Arc<Program>) -> Self {
-        Self { driver, args, program, previews: Vec::new(), bindings: HashMap::new(), shipped: HashMap::new() }
+        Self {
+            driver,
+            args,
+            program,
+            previews: Vec::new(),
+            sieves: Sieves::default(),
+            bindings: HashMap::new(),
+            shipped: HashMap::new(),
+        }
     }
 }
 
@@ -79,6 +89,8 @@ pub struct TaskState<'h> {
     pub io: &'h mut dyn TaskIo,
     /// How many inputs the steps have claimed.
     pub inputs: usize,
+    /// The input and the index of the record that was last asked about.
+    pub noted: Option<(usize, usize)>,
     pub(super) steps: &'h [Step],
     /// The state of each captured generator, by its address.
     pub(super) streams: HashMap<usize, u64>,

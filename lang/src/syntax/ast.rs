@@ -231,6 +231,8 @@ pub enum Literal {
     Double(f64),
     Char(char),
     String(Rc<str>),
+    /// `p"…"`
+    Pattern(Rc<str>),
 }
 
 /// A piece of an interpolated string. Escapes, `$$`, and in `f"…"` also `%%` and `%n`, are already resolved.

@@ -16,6 +16,8 @@ pub enum Token {
     Double(f64),
     Char(char),
     String(Rc<str>),
+    /// `p"…"`
+    Pattern(Rc<str>),
 
     /// An interpolated string runs from here to its `StringEnd`. Between them come `Text`, names, blocks and `Format`.
     StringStart,
@@ -69,7 +71,7 @@ impl Token {
         use Token::*;
         match self {
             Name(_) | Quoted(_) | Operator(_) | Underscore | Close(_) => true,
-            Bool(_) | Int(_) | Double(_) | Char(_) | String(_) | StringEnd => true,
+            Bool(_) | Int(_) | Double(_) | Char(_) | String(_) | Pattern(_) | StringEnd => true,
             Keyword(keyword) => matches!(keyword, self::Keyword::Null | self::Keyword::Return | self::Keyword::This),
             _ => false,
         }

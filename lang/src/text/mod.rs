@@ -5,8 +5,10 @@
 pub mod chars;
 mod decimal;
 pub mod format;
+pub mod formats;
 pub mod lines;
 pub mod number;
+pub mod pattern;
 pub mod recent;
 pub mod regex;
 mod scan;

@@ -21,6 +21,10 @@ impl Driver for Recorder {
         Ok(Rc::new(()))
     }
 
+    fn locate(&mut self, _: &Bookmark) -> Option<Place> {
+        None
+    }
+
     fn default_parallelism(&self) -> usize {
         2
     }

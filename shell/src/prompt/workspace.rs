@@ -95,7 +95,7 @@ impl Workspace {
                 self.last_result = Some(echo.name);
             }
         }
-        Ok(())
+        self.shell.print_notes()
     }
 
     fn print_type(&mut self, code: &str) -> Result<(), Status> {

@@ -3,7 +3,7 @@
 use std::{slice, vec};
 
 use engine::{Batch, Piece, Segment, Sink, Source};
-use lang::{Fault, Input, Pipe, TaskIo};
+use lang::{Bookmark, Fault, Input, Pipe, Place, TaskIo};
 
 use super::{Execution, Surroundings, writers};
 use crate::{
@@ -34,6 +34,12 @@ pub struct Written {
 struct Cursor<'a> {
     open: Option<Reader>,
     unopened: slice::Iter<'a, Source>,
+}
+
+impl Cursor<'_> {
+    fn text(&self) -> Option<&TextReader> {
+        if let Some(Reader::Text(reader)) = &self.open { Some(reader) } else { None }
+    }
 }
 
 enum Reader {
@@ -129,11 +135,17 @@ impl TaskIo for SegmentIo<'_, '_> {
         }
     }
 
-    fn locate(&mut self, input: usize, record: usize) -> Option<String> {
-        let Some(Reader::Text(reader)) = &self.inputs.get(input)?.open else { return None };
-        // This reads the file again, which a cancelled task has no time for.
-        self.execution.check_interrupt().ok()?;
-        reader.locate(record)
+    fn locate(&mut self, input: usize, record: usize) -> Result<Option<Place>, Fault> {
+        let Some(Cursor { open: Some(Reader::Text(reader)), .. }) = self.inputs.get_mut(input) else { return Ok(None) };
+        reader.locate(record, self.execution.surroundings.interrupt).map(Some)
+    }
+
+    fn bookmark(&self, input: usize, record: usize) -> Option<Bookmark> {
+        Some(self.inputs.get(input)?.text()?.bookmark(record))
+    }
+
+    fn file_name(&self, input: usize) -> Option<&str> {
+        Some(self.inputs.get(input)?.text()?.file_name())
     }
 
     fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault> {

@@ -167,8 +167,8 @@ fn splits_are_read_in_turn_and_locate_their_lines() {
     let copy = |_, io: &mut dyn TaskIo| {
         let mut buffer = Vec::new();
         while let Input::Text(lines) = io.read(0, &mut buffer)? {
-            let place = io.locate(0, 0).unwrap();
-            io.print(&format!("{place} {}", String::from_utf8_lossy(&buffer[lines])))?;
+            let lang::Place { file, line } = io.locate(0, 0)?.unwrap();
+            io.print(&format!("{file}:{line} {}", String::from_utf8_lossy(&buffer[lines])))?;
         }
         Ok(())
     };

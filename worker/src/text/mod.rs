@@ -7,6 +7,7 @@ mod blocks;
 mod error;
 mod file;
 mod format;
+mod numbering;
 mod paths;
 mod reader;
 mod split;
@@ -14,6 +15,7 @@ mod split;
 mod tests;
 
 pub use error::TextError;
+pub use numbering::locate;
 pub(crate) use paths::local_path;
 pub use reader::TextReader;
 pub use split::{TextSplit, splits, whole_files};

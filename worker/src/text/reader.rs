@@ -2,10 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader},
     ops::Range,
     sync::Arc,
 };
+
+use lang::{Bookmark, Fault, Interrupt, Place};
 
 use super::{
     TextError, TextSplit,
@@ -13,6 +15,7 @@ use super::{
     error::StreamError,
     file::{FileRange, FixedFile},
     format::{self, Stream},
+    numbering::{self, Mark},
     split::Extent,
 };
 
@@ -20,8 +23,11 @@ pub struct TextReader {
     fixed: Arc<FixedFile>,
     file: Arc<File>,
     blocks: Blocks,
-    /// Where the latest block lies in the decoded text of the whole file.
+    /// Where the latest block lies in the file, if that is plain.
     latest_block: Range<u64>,
+    /// How many lines of the file end before the start of that block, and before its end. In a plain file they are
+    /// counted only once one has been asked for.
+    lines_before: Option<Range<usize>>,
 }
 
 impl TextReader {
@@ -34,7 +40,8 @@ impl TextReader {
         let file = split.file.reopen()?;
         let (text, offset) = text_of(split, &file).map_err(|error| split.file.explain(&file, error))?;
         let blocks = Blocks::new(text, limits);
-        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, latest_block: offset..offset })
+        let lines_before = (!matches!(split.extent, Extent::Plain { .. })).then_some(0..0);
+        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, latest_block: offset..offset, lines_before })
     }
 
     /// Reads whole lines with their endings into `buffer`, which may hold anything and is grown if it is too short.
@@ -47,6 +54,9 @@ impl TextReader {
             return Ok(None);
         }
         self.latest_block = self.latest_block.end..self.latest_block.end + length as u64;
+        if let Some(lines) = &mut self.lines_before {
+            *lines = lines.end..lines.end + count_line_endings(&buffer[..length]);
+        }
         Ok(Some(0..length))
     }
 
@@ -59,21 +69,28 @@ impl TextReader {
         Ok((format!("file:{}", self.fixed.absolute_path.display()), text))
     }
 
-    /// Where a line of the latest block is, such as `app.log:154`. Nothing is counted while reading, so this reads
-    /// the file again up to that block.
-    pub fn locate(&self, line_in_block: usize) -> Option<String> {
-        let text = whole_text(&self.fixed, &self.file).ok()?;
-        let mut earlier = Blocks::new(Box::new(text.take(self.latest_block.start)), BlockLimits::default());
-        let mut buffer = Vec::new();
-        let mut line = line_in_block + 1;
-        while let length @ 1.. = earlier.read(&mut buffer).ok()? {
-            line += count_line_endings(&buffer[..length]);
-        }
-        Some(format!("{}:{line}", self.fixed.name))
+    pub fn file_name(&self) -> &str {
+        &self.fixed.name
+    }
+
+    /// Where a line of the latest block is.
+    pub fn locate(&mut self, line_in_block: usize, interrupt: &Interrupt) -> Result<Place, Fault> {
+        let count = |offset| numbering::lines_before(&self.fixed, &self.file, offset, interrupt);
+        let lines = match self.lines_before.clone() {
+            Some(known) => known,
+            None => count(self.latest_block.start)?..count(self.latest_block.end)?,
+        };
+        let line = self.lines_before.insert(lines).start + line_in_block + 1;
+        Ok(Place { file: self.fixed.name.clone(), line })
+    }
+
+    pub fn bookmark(&self, line_in_block: usize) -> Bookmark {
+        let (offset, lines) = self.lines_before.as_ref().map_or((self.latest_block.start, 0), |known| (0, known.start));
+        Mark { file: self.fixed.clone(), offset, lines: lines + line_in_block }.into()
     }
 }
 
-/// The text of a split, and its offset in the text of the file.
+/// The text of a split, and its offset in the file.
 fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, u64), StreamError> {
     let Extent::Plain { text_start, ref bytes } = split.extent else {
         return Ok((whole_text(&split.file, file)?, 0));
@@ -90,7 +107,7 @@ fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, u64), StreamE
     if end.is_none() && farthest_end < length {
         return Err(StreamError::LineTooLong);
     }
-    Ok((Box::new(FileRange::new(file, start..end.unwrap_or(length))), start - text_start))
+    Ok((Box::new(FileRange::new(file, start..end.unwrap_or(length))), start))
 }
 
 fn whole_text(fixed: &FixedFile, file: &Arc<File>) -> Result<Stream, StreamError> {

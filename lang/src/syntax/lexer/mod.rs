@@ -65,7 +65,7 @@ impl<'text> Lexer<'text> {
         let token = match first {
             '0'..='9' => self.number()?,
             '.' if self.rest()[1..].starts_with(|c: char| c.is_ascii_digit()) => self.number()?,
-            '"' => self.string()?,
+            '"' => Token::String(self.string()?),
             '\'' => self.character()?,
             '`' => self.quoted_name()?,
             '$' => return Err(self.dollar_name(start)),
@@ -73,6 +73,7 @@ impl<'text> Lexer<'text> {
                 let word = self.word();
                 match Token::reserved(word) {
                     Some(token) => token,
+                    None if self.peek() == Some('"') && word == "p" => Token::Pattern(self.string()?),
                     None if self.peek() == Some('"') => return self.interpolated_string(word, start).map(|()| true),
                     None => Token::Name(word.into()),
                 }

@@ -1,5 +1,7 @@
 //! Character literals, strings and interpolated strings.
 
+use std::rc::Rc;
+
 use super::{Lexer, is_name_part, is_name_start};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -22,18 +24,18 @@ struct Quoting {
 }
 
 impl Lexer<'_> {
-    pub(super) fn string(&mut self) -> Result<Token, Rejection> {
+    pub(super) fn string(&mut self) -> Result<Rc<str>, Rejection> {
         let quoting = self.open_string();
         let text = self.string_text(Quoting { raw: quoting.triple, ..quoting })?;
         self.close_string(quoting);
-        Ok(Token::String(text.into()))
+        Ok(text.into())
     }
 
     /// Reads a string whose `interpolator` began at `start`, and pushes its tokens.
     pub(super) fn interpolated_string(&mut self, interpolator: &str, start: usize) -> Result<(), Rejection> {
         if !matches!(interpolator, "s" | "f" | "raw") {
             let problem = self.problem(format!("unknown string interpolator `{interpolator}`"), start);
-            return Err(problem.help(r#"write s"…", f"…" or raw"…""#).into());
+            return Err(problem.help(r#"write s"…", f"…", raw"…" or p"…""#).into());
         }
         let (raw, formatted) = (interpolator == "raw", interpolator == "f");
         let quoting = Quoting { raw, formatted, interpolated: true, ..self.open_string() };

@@ -101,7 +101,7 @@ impl Mismatch<'_> {
         let found = match self.found {
             None => "end of input".to_owned(),
             Some(Token::Newline | Token::BlankLine) => "end of line".to_owned(),
-            Some(Token::String(_) | Token::StringStart) => "a string".to_owned(),
+            Some(Token::String(_) | Token::Pattern(_) | Token::StringStart) => "a string".to_owned(),
             Some(Token::Quoted(_)) => written.to_owned(),
             Some(_) => format!("`{written}`"),
         };

@@ -68,6 +68,7 @@ pub fn literal() -> Rule<Literal> {
         Token::Double(value) => Literal::Double(value),
         Token::Char(value) => Literal::Char(value),
         Token::String(value) => Literal::String(value),
+        Token::Pattern(value) => Literal::Pattern(value),
     };
     choice((other, int, minus.ignore_then(select! { Token::Double(value) => Literal::Double(-value) }))).boxed()
 }

@@ -200,6 +200,7 @@ impl Sexp for Literal {
             Literal::Double(value) => format!("{value:?}"),
             Literal::Char(value) => format!("{value:?}"),
             Literal::String(value) => format!("{value:?}"),
+            Literal::Pattern(value) => format!("p{value:?}"),
         }
     }
 }

@@ -93,6 +93,11 @@ impl Regex {
         self.translation.names.get(name).copied()
     }
 
+    /// The name and the number of each group that has a name.
+    pub fn named_groups(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.translation.names.iter().map(|(name, &number)| (&**name, number))
+    }
+
     /// Whether there is a match anywhere in `text`.
     pub fn is_match(&self, text: &str) -> Result<bool, Fault> {
         self.captures(text, 0, Anchor::Anywhere, &mut [])

@@ -1,0 +1,222 @@
+//! The patterns that are written `p"from {ip} port {port:Int}"`.
+//!
+//! Holes for any text cut a pattern into *stretches* of literals, blanks and typed holes, which can match in only one
+//! way from a given start. Each stretch takes the first place where it matches, and is never tried again, so a search
+//! takes time in proportion to the line's length times the pattern's.
+
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::{cell::RefCell, mem, ops::Range};
+
+use memchr::memmem::Finder;
+
+use self::syntax::Element;
+pub use self::value::{Calendar, Kind};
+use crate::fault::Fault;
+
+/// What was found for one field: the offsets of its text, or a mark in place of the second. `prelude/text/slots.rdd`
+/// reads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Slot(pub i64, pub i64);
+
+impl Slot {
+    pub const ABSENT: Self = Self(0, -1);
+    /// A key that stands alone.
+    pub const FLAG: Self = Self(0, -3);
+
+    #[inline]
+    pub fn text(range: Range<usize>) -> Self {
+        Self(range.start as i64, range.end as i64)
+    }
+
+    /// An integer that has been read already, or the microseconds of a time.
+    #[inline]
+    pub fn number(number: i64) -> Self {
+        Self(number, -2)
+    }
+}
+
+pub struct Pattern {
+    stretches: Vec<Stretch>,
+    /// The field that takes the rest of the line.
+    rest: Option<usize>,
+    /// Whether it starts with a hole and a space. That hole is the first word, even of an indented line.
+    skips_indent: bool,
+    /// The first field that is a time with no year.
+    yearless: Option<usize>,
+    /// For [`Self::yearless_time`], whose caller has none.
+    slots: RefCell<Vec<Slot>>,
+}
+
+#[derive(Default)]
+struct Stretch {
+    /// The field that takes the text before it.
+    gap: Option<usize>,
+    pieces: Vec<Piece>,
+    source: String,
+}
+
+enum Piece {
+    Literal(Box<Finder<'static>>),
+    Blanks,
+    /// With the number of its field.
+    Value(Kind, Option<usize>),
+}
+
+/// The name and the kind of each field that a pattern gives. A string has no kind.
+pub fn fields(source: &str) -> Result<Vec<(String, Option<Kind>)>, Fault> {
+    let field = |(element, _)| if let Element::Hole { name, kind } = element { Some((name?, kind)) } else { None };
+    Ok(syntax::elements(source)?.into_iter().filter_map(field).collect())
+}
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, Fault> {
+        let elements = syntax::elements(source)?;
+        let skips_indent = matches!(elements[..], [(Element::Hole { kind: None, .. }, _), (Element::Blanks, _), ..]);
+        let (mut stretches, mut open, mut fields) = (Vec::new(), Stretch::default(), 0..);
+        for (element, written) in elements {
+            open.pieces.push(match element {
+                Element::Literal(text) => Piece::Literal(Box::new(Finder::new(&text).into_owned())),
+                Element::Blanks => Piece::Blanks,
+                Element::Hole { name, kind: Some(kind) } => Piece::Value(kind, name.and_then(|_| fields.next())),
+                Element::Hole { name, kind: None } => {
+                    let next = Stretch { gap: name.and_then(|_| fields.next()), ..Stretch::default() };
+                    stretches.push(mem::replace(&mut open, next));
+                    continue;
+                }
+            });
+            open.source += written;
+        }
+        let rest = open.gap.filter(|_| open.pieces.is_empty());
+        stretches.push(open);
+        stretches.retain(|stretch| !stretch.pieces.is_empty());
+        let yearless = stretches.iter().flat_map(|stretch| &stretch.pieces).find_map(|piece| match piece {
+            Piece::Value(Kind::Time(format), field) if format.needs_year() => *field,
+            _ => None,
+        });
+        Ok(Self { stretches, rest, skips_indent, yearless, slots: vec![Slot::ABSENT; fields.start].into() })
+    }
+
+    pub fn needs_year(&self) -> bool {
+        self.yearless.is_some()
+    }
+
+    /// The first time with no year that it finds in a line, as if it were in a leap year.
+    pub fn yearless_time(&self, text: &str) -> Option<i64> {
+        let (field, mut slots) = (self.yearless?, self.slots.borrow_mut());
+        self.find(text, Calendar::LEAP, &mut slots).ok().map(|()| slots[field].0)
+    }
+
+    /// Each stretch as it was written.
+    pub fn stretches(&self) -> impl Iterator<Item = &str> {
+        self.stretches.iter().map(|stretch| stretch.source.as_str())
+    }
+
+    /// Fills a slot for each field, or gives the number of the stretch that has no match.
+    #[inline]
+    pub fn find(&self, text: &str, calendar: Calendar, slots: &mut [Slot]) -> Result<(), usize> {
+        let mut search = Search { text, calendar, slots };
+        let mut at = if self.skips_indent { search.end_of_blanks(0) } else { 0 };
+        for (number, stretch) in self.stretches.iter().enumerate() {
+            let found = search.find(&stretch.pieces, at).ok_or(number)?;
+            search.fill(stretch.gap, Slot::text(at..found.start));
+            at = found.end;
+        }
+        search.fill(self.rest, Slot::text(at..text.len()));
+        Ok(())
+    }
+}
+
+struct Search<'a> {
+    text: &'a str,
+    calendar: Calendar<'a>,
+    slots: &'a mut [Slot],
+}
+
+impl Search<'_> {
+    /// The first match of some pieces that starts at `from` or later.
+    #[inline]
+    fn find(&mut self, pieces: &[Piece], from: usize) -> Option<Range<usize>> {
+        let (bytes, mut next) = (self.text.as_bytes(), from);
+        match pieces {
+            [Piece::Literal(literal), rest @ ..] => loop {
+                let start = next + position(literal, &bytes[next..])?;
+                if let Some(end) = self.follow(rest, start + literal.needle().len()) {
+                    return Some(start..end);
+                }
+                next = start + 1;
+            },
+            // The word is rarer than the blanks before it.
+            [Piece::Blanks, Piece::Literal(literal), rest @ ..] => loop {
+                let word = next + position(literal, &bytes[next..])?;
+                let blanks = bytes[from..word].iter().rev().take_while(|&&byte| is_blank(byte)).count();
+                if let Some(end) = (blanks > 0).then(|| self.follow(rest, word + literal.needle().len())).flatten() {
+                    return Some(word - blanks..end);
+                }
+                next = word + 1;
+            },
+            [Piece::Blanks, rest @ ..] => loop {
+                let start = next + memchr::memchr2(b' ', b'\t', &bytes[next..])?;
+                next = self.end_of_blanks(start);
+                if let Some(end) = self.follow(rest, next) {
+                    return Some(start..end);
+                }
+            },
+            [Piece::Value(kind, _), ..] => (from..bytes.len())
+                .filter(|&start| kind.may_start(bytes, start))
+                .find_map(|start| Some(start..self.follow(pieces, start)?)),
+            [] => Some(from..from),
+        }
+    }
+
+    /// Where the pieces end, if they match from `at`.
+    #[inline]
+    fn follow(&mut self, pieces: &[Piece], mut at: usize) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        for piece in pieces {
+            at = match piece {
+                // Literals are mostly too short to pay for a call of `memcmp`.
+                Piece::Literal(literal) => {
+                    let end = at + literal.needle().len();
+                    bytes.get(at..end)?.iter().eq(literal.needle()).then_some(end)?
+                }
+                Piece::Blanks => Some(self.end_of_blanks(at)).filter(|&end| end > at)?,
+                Piece::Value(kind, field) => {
+                    let (end, slot) = kind.read(self.text, at, self.calendar)?;
+                    self.fill(*field, slot);
+                    end
+                }
+            };
+        }
+        match pieces.last() {
+            Some(Piece::Value(kind, _)) if !kind.may_end(bytes, at) => None,
+            _ => Some(at),
+        }
+    }
+
+    #[inline]
+    fn end_of_blanks(&self, start: usize) -> usize {
+        start + self.text.as_bytes()[start..].iter().take_while(|&&byte| is_blank(byte)).count()
+    }
+
+    #[inline]
+    fn fill(&mut self, field: Option<usize>, slot: Slot) {
+        if let Some(field) = field {
+            self.slots[field] = slot;
+        }
+    }
+}
+
+#[inline]
+fn position(literal: &Finder, bytes: &[u8]) -> Option<usize> {
+    if let &[only] = literal.needle() { memchr::memchr(only, bytes) } else { literal.find(bytes) }
+}
+
+#[inline]
+fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}

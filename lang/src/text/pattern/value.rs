@@ -1,0 +1,118 @@
+//! Where the value of a typed hole starts and ends. None is ever a part of a longer number or word.
+
+use super::Slot;
+use crate::text::time::{self, Format, Zone};
+
+/// No value is looked for in more bytes than this, which keeps a search linear in a line of nothing but digits.
+const MAX_VALUE_BYTES: usize = 400;
+
+pub enum Kind {
+    Int,
+    Double,
+    Boolean,
+    Duration,
+    Time(Format),
+}
+
+/// What a time in a line may leave unsaid.
+#[derive(Clone, Copy)]
+pub struct Calendar<'a> {
+    pub year: i64,
+    pub zone: &'a Zone,
+}
+
+impl Calendar<'static> {
+    pub const NO_YEAR: i64 = 0;
+    /// It has every day that any year has.
+    pub const LEAP: Self = Self { year: 2000, zone: &UTC };
+}
+
+static UTC: Zone = Zone::UTC;
+
+impl Kind {
+    /// The end of the longest value that starts at `start`, and its slot.
+    #[inline]
+    pub fn read(&self, text: &str, start: usize, calendar: Calendar) -> Option<(usize, Slot)> {
+        let bytes = &text.as_bytes()[start..text.len().min(start + MAX_VALUE_BYTES)];
+        let length = match self {
+            Self::Int => signed_digits(bytes),
+            Self::Double => decimal(bytes),
+            Self::Boolean => {
+                let word = &bytes[..bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
+                (word.eq_ignore_ascii_case(b"true") || word.eq_ignore_ascii_case(b"false")).then_some(word.len())
+            }
+            Self::Duration => duration(bytes),
+            Self::Time(format) => {
+                let rest = text.get(start..text.floor_char_boundary(start + bytes.len()))?;
+                let (time, length) = format.read_start(rest, calendar.year, calendar.zone)?;
+                return Some((start + length, Slot::number(time)));
+            }
+        };
+        let end = start + length.filter(|&length| length < MAX_VALUE_BYTES)?;
+        Some((end, Slot::text(start..end)))
+    }
+
+    /// Whether a value may start here, where no literal says that one does.
+    #[inline]
+    pub fn may_start(&self, bytes: &[u8], at: usize) -> bool {
+        let is_time = matches!(self, Self::Time(_));
+        match (&bytes[..at], bytes[at]) {
+            ([.., before], b'+' | b'-' | b'.') => !before.is_ascii_alphanumeric(),
+            ([.., before], first) if first.is_ascii_alphabetic() => !before.is_ascii_alphabetic(),
+            ([.., b'0'..=b'9'], _) => false,
+            ([.., b'0'..=b'9', b'.' | b','], _) => is_time,
+            _ => true,
+        }
+    }
+
+    /// Whether a value may end here, where no literal says that one does. `15` may be read from `15ms`, but `1` not
+    /// from `1.5`, `1,234` or `1e9`.
+    #[inline]
+    pub fn may_end(&self, bytes: &[u8], at: usize) -> bool {
+        match (self, &bytes[at..]) {
+            (Self::Int | Self::Double, [next, b'0'..=b'9', ..]) => !next.is_ascii_alphabetic() && !b".,".contains(next),
+            _ => true,
+        }
+    }
+}
+
+#[inline]
+fn digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+#[inline]
+fn sign(bytes: &[u8]) -> usize {
+    usize::from(matches!(bytes, [b'+' | b'-', ..]))
+}
+
+#[inline]
+fn signed_digits(bytes: &[u8]) -> Option<usize> {
+    let (sign, count) = (sign(bytes), digits(&bytes[sign(bytes)..]));
+    (count > 0).then_some(sign + count)
+}
+
+#[inline]
+fn decimal(bytes: &[u8]) -> Option<usize> {
+    let mut length = sign(bytes) + digits(&bytes[sign(bytes)..]);
+    if let [b'.', fraction @ ..] = &bytes[length..]
+        && let count @ 1.. = digits(fraction)
+    {
+        length += 1 + count;
+    }
+    if length == sign(bytes) {
+        return None;
+    }
+    match &bytes[length..] {
+        [b'e' | b'E', exponent @ ..] if let Some(count) = signed_digits(exponent) => Some(length + 1 + count),
+        _ => Some(length),
+    }
+}
+
+/// One word, such as `1.5s`, `1h30m` or `01:30:00`.
+fn duration(bytes: &[u8]) -> Option<usize> {
+    let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || ".:µ".as_bytes().contains(byte);
+    let word = bytes[..sign(bytes) + bytes[sign(bytes)..].iter().take_while(is_part).count()].utf8_chunks().next()?;
+    let word = word.valid().trim_end_matches(['.', ':']);
+    time::parse_duration(word).map(|_| word.len())
+}
