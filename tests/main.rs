@@ -7,6 +7,7 @@ mod command_line;
 mod completion;
 mod memory;
 mod output;
+mod parsing_logs;
 mod prompt;
 mod properties;
 mod reading_text;

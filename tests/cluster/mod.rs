@@ -4,5 +4,6 @@ mod access;
 mod harness;
 mod namespaces;
 mod recovery;
+mod rejects;
 mod scripts;
 mod sessions;

@@ -172,7 +172,12 @@ builtins! {
     }
 
     /// Fills each slot from the group of that number, or from none for 0, if there is a match.
-    fn Runtime::match_fields(pattern: &str, text: &str, numbers: Array<usize>, slots: &mut [Slot]) -> Result<bool, Fault> {
+    fn Runtime::match_fields(
+        pattern: &str,
+        text: &str,
+        numbers: Array<usize>,
+        slots: &mut [Slot],
+    ) -> Result<bool, Fault> {
         let found = with_match(pattern, text, 0, Anchor::Anywhere, |groups| {
             for (slot, number) in slots.iter_mut().zip(numbers) {
                 *slot = groups[number].clone().filter(|_| number > 0).map_or(Slot::ABSENT, Slot::text);

@@ -84,7 +84,9 @@ builtins! {
     fn Runtime::note_record(machine: &mut Machine, text: &str, input: i64, index: usize) -> Result<(), Fault> {
         let noted = usize::try_from(input).ok().map(|input| (input, index));
         machine.task()?.noted = noted;
-        if let Some(pending) = machine.faults.len().checked_sub(1).filter(|&last| machine.faults[last].record.is_none()) {
+        if let Some(pending) = machine.faults.len().checked_sub(1)
+            && machine.faults[pending].record.is_none()
+        {
             let io = &mut machine.task()?.io;
             // The fault is worth more without a place than a failure to find one.
             let place = noted.and_then(|(input, index)| io.locate(input, index).ok()?);

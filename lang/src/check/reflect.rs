@@ -62,7 +62,7 @@ impl Checker {
             Reflection::Build if is_record => self.build_record(subject, names, self.read(params[0], span)),
             Reflection::Build if subject.is(&Con::Nothing) => {
                 Err(Diagnostic::new("the type of the rows is not known here")
-                    .help("write it in brackets after the method's name, as in `parse[Login](…)`"))
+                    .help(r#"name it, as in `parse[Login](regex)`, or write a pattern with holes as `p"…"`"#))
             }
             Reflection::Build => Err(Diagnostic::new(format!("{subject} has no fields to fill"))
                 .help("name a case class, or a tuple such as `(user: String, port: Int)`")),

@@ -303,7 +303,7 @@ impl Shaped for &mut [Slot] {
 impl Argument for &mut [Slot] {
     #[inline]
     unsafe fn read(words: &mut Words) -> Self {
-        // SAFETY: an array is an address, a length and an owner, a slot is two words, and no built-in takes two of these.
+        // SAFETY: an array is an address, a length and an owner, and a slot is two words. No built-in takes two.
         unsafe {
             match <(usize, usize, usize)>::read(words) {
                 (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut Slot, length),
