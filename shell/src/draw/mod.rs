@@ -40,9 +40,29 @@ pub fn draw(Figure { style, mut columns, mut rows }: Figure, canvas: Canvas) -> 
                 only.heading.clear();
             }
             numbers::round(&columns, &mut rows);
-            table::draw(&columns, &rows, Layout { cell_lines: truncate.then_some(1), is_framed: false }, canvas)
+            let layout = Layout { cell_lines: truncate.then_some(1), is_framed: false };
+            match table::draw(&columns, &rows, layout, canvas) {
+                Drawing { text, remark: Some(remark) } if truncate => {
+                    Drawing { text, remark: Some(format!("{remark}; try show(truncate = false)")) }
+                }
+                Drawing { remark: Some(_), .. } => draw_upright(&columns, rows, layout, canvas),
+                whole => whole,
+            }
         }
     }
+}
+
+/// A line for each field, and a blank one between rows.
+fn draw_upright(columns: &[Column], rows: Vec<Vec<String>>, layout: Layout, canvas: Canvas) -> Drawing {
+    let block = |row: Vec<String>| {
+        let lines = columns.iter().zip(row).map(|(column, cell)| match column.heading.as_str() {
+            "" => vec![cell],
+            heading => vec![format!("{heading}: {cell}")],
+        });
+        let plain = [Column { heading: String::new(), numeric: false }];
+        lines.map(|line| table::draw(&plain, &[line], layout, canvas).text).collect::<String>()
+    };
+    Drawing { text: rows.into_iter().map(block).collect::<Vec<_>>().join("\n"), remark: None }
 }
 
 #[cfg(test)]

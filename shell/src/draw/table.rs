@@ -1,8 +1,8 @@
 //! Fits rows into the width of a terminal.
 
 use comfy_table::{
-    CellAlignment, ColumnConstraint, ContentLineStyle, Row, Table, Width,
-    presets::{NOTHING, UTF8_FULL_CONDENSED},
+    CellAlignment, ColumnConstraint, ContentLineStyle, LineStyle, Row, Table, Width,
+    presets::{NOTHING, UTF8_FULL, UTF8_FULL_CONDENSED},
 };
 use lang::{Column, diagnostic::escape_controls};
 
@@ -13,6 +13,9 @@ const MIN_TEXT_WIDTH: usize = 19;
 /// No screen shows more of a cell that is cut, and comfy-table would wrap all of it first.
 const MAX_CUT_CELL_CHARS: usize = 4000;
 const SOLID: ContentLineStyle = ContentLineStyle::new('│', '│', '│');
+const BLANK: LineStyle = LineStyle::none().fill(' ');
+/// A remark names no more of the columns that were left out.
+const MAX_NAMED_COLUMNS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -25,11 +28,6 @@ pub fn draw(columns: &[Column], rows: &[Vec<String>], layout: Layout, canvas: Ca
     let cell_lines = layout.cell_lines.filter(|_| canvas.width.is_some());
     let mut table = Table::new();
     table
-        .load_style(if layout.is_framed {
-            UTF8_FULL_CONDENSED.header_lines(SOLID).content_lines(SOLID)
-        } else {
-            NOTHING
-        })
         .set_truncation_indicator(if canvas.has_unicode || layout.is_framed { "…" } else { "..." })
         .add_rows(rows.iter().map(|cells| row(cells, cell_lines)));
     if cell_lines == Some(1) {
@@ -43,6 +41,14 @@ pub fn draw(columns: &[Column], rows: &[Vec<String>], layout: Layout, canvas: Ca
 
     let natural: Vec<usize> = table.column_max_content_widths().into_iter().map(usize::from).collect();
     let widths = canvas.width.map_or_else(|| natural.clone(), |width| fit(columns, &natural, layout, width.into()));
+    let wraps = cell_lines != Some(1) && widths.iter().zip(&natural).any(|(width, natural)| width < natural);
+    // Without a rule between them, rows that wrap would run together.
+    table.load_style(match (layout.is_framed, wraps) {
+        (true, true) => UTF8_FULL.header_lines(SOLID).content_lines(SOLID),
+        (true, false) => UTF8_FULL_CONDENSED.header_lines(SOLID).content_lines(SOLID),
+        (false, true) => NOTHING.row_separator(BLANK),
+        (false, false) => NOTHING,
+    });
     for (index, (drawn, column)) in table.column_iter_mut().zip(columns).enumerate() {
         drawn.set_cell_alignment(if column.numeric { CellAlignment::Right } else { CellAlignment::Left });
         if index >= widths.len() {
@@ -57,8 +63,13 @@ pub fn draw(columns: &[Column], rows: &[Vec<String>], layout: Layout, canvas: Ca
     if has_headings && canvas.has_colour && !layout.is_framed {
         lines[0] = format!("\x1b[1m{}\x1b[0m\n", lines[0].trim_end());
     }
-    let hidden: Vec<_> = columns[widths.len()..].iter().map(|column| column.heading.as_str()).collect();
-    Drawing { text: lines.concat(), remark: (!hidden.is_empty()).then(|| format!("no room for {}", hidden.join(", "))) }
+    Drawing { text: lines.concat(), remark: describe_hidden(&columns[widths.len()..]) }
+}
+
+fn describe_hidden(columns: &[Column]) -> Option<String> {
+    let names: Vec<_> = columns.iter().take(MAX_NAMED_COLUMNS).map(|column| column.heading.as_str()).collect();
+    let more = if columns.len() > names.len() { format!(" and {} more", columns.len() - names.len()) } else { "".into() };
+    (!names.is_empty()).then(|| format!("no room for {}{more}", names.join(", ")))
 }
 
 fn row<'a>(cells: impl IntoIterator<Item = &'a String>, lines: Option<usize>) -> Row {

@@ -83,6 +83,7 @@ mod tests {
         │ text                │    n │
         ╞═════════════════════╪══════╡
         │ \u001b[2J           │    7 │
+        ├╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌┼╌╌╌╌╌╌┤
         │ word word word word │ 1024 │
         │ word word word word │      │
         │ word word word wor… │      │
