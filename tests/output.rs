@@ -36,6 +36,15 @@ fn rows_go_to_standard_output_and_remarks_to_standard_error() {
 }
 
 #[test]
+fn lines_show_their_place_and_matches_are_marked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a.log", "one\ntwo\nthree\nfour\n");
+    let code =
+        r#"sc.lines("logs").grep("^one", context = 1).show(); sc.text_file("logs").grep("f", context = 1).show()"#;
+    sandbox.eval(code).assert_prints(" a.log:1 > one\n a.log:2   two\n   three\n > four\n");
+}
+
+#[test]
 fn show_runs_each_record_once() {
     let code = "val seen = sc.long_accumulator; sc.parallelize(1 to 90, 9).map { n => seen.add(1); n }.filter(_ > 78).show(3); seen.value";
     let outcome = Sandbox::new().eval(code);

@@ -1,23 +1,28 @@
-//! Rows of `(file, line, text)` are drawn as `grep -n` would, to leave the most room for their text.
+//! Plain values need no heading, and rows of `(file, line, text)` are drawn as `grep -n` would draw them.
 
 use lang::Column;
+use unicode_width::UnicodeWidthStr;
 
-/// Makes one column of the file, the line and the mark of a match, which is a last column with no heading.
-pub fn join_places(columns: &mut Vec<Column>, rows: &mut [Vec<String>]) {
+/// Makes one column of the place, the mark of a match and the text. The mark is a last column with no heading.
+pub fn join(columns: &mut Vec<Column>, rows: &mut [Vec<String>]) {
     let headings: Vec<&str> = columns.iter().map(|column| column.heading.as_str()).collect();
-    if !matches!(headings[..], ["file", "line", "text"] | ["file", "line", "text", ""]) {
-        return;
+    match headings[..] {
+        ["value"] => {}
+        ["value", ""] => rows.iter_mut().for_each(|row| *row = vec![format!("{} {}", row[1], row[0])]),
+        ["file", "line", "text"] | ["file", "line", "text", ""] => join_places(rows),
+        _ => return,
     }
+    *columns = vec![Column { heading: String::new(), numeric: columns.len() == 1 && columns[0].numeric }];
+}
+
+fn join_places(rows: &mut [Vec<String>]) {
     let folder = shared_folder(rows).len();
     let places: Vec<String> = rows.iter().map(|row| format!("{}:{}", &row[0][folder..], row[1])).collect();
-    let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0);
+    let width = places.iter().map(|place| place.width()).max().unwrap_or(0);
     for (row, place) in rows.iter_mut().zip(places) {
-        let text = std::mem::take(&mut row[2]);
-        *row = vec![row.get(3).map_or(place.clone(), |mark| format!("{place:width$} {mark}")), text];
+        let (padding, mark) = (" ".repeat(width - place.width()), row.get(3).map_or("", String::as_str));
+        *row = vec![format!("{place}{padding} {mark} {}", row[2])];
     }
-    // A place is never cut, as its end is what tells the rows apart.
-    *columns = [true, false].map(|numeric| Column { heading: String::new(), numeric }).into();
-    rows.iter_mut().for_each(|row| row[0] = format!("{:1$}", row[0], width));
 }
 
 /// With its last slash.

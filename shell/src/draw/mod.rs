@@ -5,7 +5,7 @@ mod log_lines;
 mod numbers;
 pub mod table;
 
-use lang::{Figure, FigureStyle};
+use lang::{Column, Figure, FigureStyle};
 
 use self::table::Layout;
 
@@ -33,12 +33,7 @@ pub fn draw(Figure { style, mut columns, mut rows }: Figure, canvas: Canvas) -> 
     match style {
         FigureStyle::Chart => chart::draw(columns, rows, canvas),
         FigureStyle::Table { truncate } => {
-            log_lines::join_places(&mut columns, &mut rows);
-            if let [only] = columns.as_mut_slice()
-                && only.heading == "value"
-            {
-                only.heading.clear();
-            }
+            log_lines::join(&mut columns, &mut rows);
             numbers::round(&columns, &mut rows);
             let layout = Layout { cell_lines: truncate.then_some(1), is_framed: false };
             match table::draw(&columns, &rows, layout, canvas) {

@@ -68,7 +68,8 @@ pub fn draw(columns: &[Column], rows: &[Vec<String>], layout: Layout, canvas: Ca
 
 fn describe_hidden(columns: &[Column]) -> Option<String> {
     let names: Vec<_> = columns.iter().take(MAX_NAMED_COLUMNS).map(|column| column.heading.as_str()).collect();
-    let more = if columns.len() > names.len() { format!(" and {} more", columns.len() - names.len()) } else { "".into() };
+    let more =
+        if columns.len() > names.len() { format!(" and {} more", columns.len() - names.len()) } else { "".into() };
     (!names.is_empty()).then(|| format!("no room for {}{more}", names.join(", ")))
 }
 

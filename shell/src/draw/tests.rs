@@ -25,7 +25,10 @@ fn text_gives_way_to_numbers() {
 #[test]
 fn columns_that_do_not_fit_are_named() {
     let table = drawn(TABLE, &["at", "#bytes", "agent"], &[&["2015-10-18 18:04:00", "123456", "curl/8.1"]], 30);
-    assert_eq!(table, " at                    bytes\n 2015-10-18 18:04:00  123456\nno room for agent; try show(truncate = false)");
+    assert_eq!(
+        table,
+        " at                    bytes\n 2015-10-18 18:04:00  123456\nno room for agent; try show(truncate = false)"
+    );
     let rows: &[&[&str]] = &[&["2015-10-18 18:04:00", "1"], &["", "2"]];
     let upright = drawn(FigureStyle::Table { truncate: false }, &["at", "#bytes"], rows, 26);
     assert_eq!(upright, " at: 2015-10-18 18:04:00\n bytes: 1\n\n at:\n bytes: 2\n");
@@ -47,7 +50,7 @@ fn fractions_line_up_and_never_vanish() {
 #[test]
 fn lines_show_their_place_and_their_mark() {
     let rows: &[&[&str]] = &[&["logs/a.log", "9", "fine", " "], &["logs/a.log", "10", "FATAL: the disk is full", ">"]];
-    let expected = " a.log:9     fine\n a.log:10 >  FATAL: the disk is …\n";
+    let expected = " a.log:9    fine\n a.log:10 > FATAL: the disk is f…\n";
     assert_eq!(drawn(TABLE, &["file", "#line", "text", ""], rows, 34), expected);
 }
 

@@ -86,7 +86,7 @@ impl Piece {
         match token {
             Keyword(_) => Some(Self::Keyword),
             Bool(_) | Int(_) | Double(_) => Some(Self::Constant),
-            Char(_) | String(_) | StringStart | Text(_) | Format(_) | StringEnd => Some(Self::Text),
+            Char(_) | String(_) | Pattern(_) | StringStart | Text(_) | Format(_) | StringEnd => Some(Self::Text),
             _ => None,
         }
     }
