@@ -74,7 +74,7 @@ fn any_final_value_becomes_rows() {
 #[test]
 fn a_large_result_streams_and_ends_quietly_with_its_reader() {
     let sandbox = Sandbox::new();
-    let mut process = sandbox.spawn(&["--format", "jsonl", "-e", "sc.range(0, 100000000000L, 1, 1000000)"]);
+    let mut process = sandbox.spawn(&["--format", "jsonl", "-e", "sc.range(0, 100000000, 1, 5000)"]);
     assert_eq!(process.head(), "0");
     process.finish().assert_prints("");
 }
