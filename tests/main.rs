@@ -14,5 +14,7 @@ mod reading_text;
 mod reference;
 mod scripts;
 mod standard_input;
+#[cfg(debug_assertions)]
+mod storage;
 mod support;
 mod terminal;

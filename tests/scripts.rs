@@ -25,6 +25,14 @@ fn the_number_of_cores_changes_no_output() {
 }
 
 #[test]
+fn a_budget_that_forces_spills_changes_no_output() {
+    for folder in ["tests/scripts/spark/rdd", "tests/scripts/spark/programs"] {
+        check_all(folder, "tests", &["--cores", "2", "--memory", "1k"]);
+    }
+    check_all("tests/scripts/spark/programs", "tests", &["--master", "local-cluster[2]", "--memory", "1k"]);
+}
+
+#[test]
 fn optimization_changes_no_output() {
     check_all("tests/scripts/spark", "tests", &["--cores", "2", "--no-optimize"]);
 }

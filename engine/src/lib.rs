@@ -26,10 +26,10 @@ pub use definition::{Codec, Definition, Derivation, RddId, Split};
 pub use lineage::LineageError;
 pub use master::{Master, MasterAddress, Reporter, WorkerLink};
 pub use message::{
-    Action, Fetch, JobNews, Offer, Order, Piece, Reads, Report, SessionId, TaskId, TaskOutput, Unfetched, WorkerId,
-    WorkerStatus,
+    Action, Fetch, Holding, JobId, JobNews, Offer, Order, Piece, Reads, Report, SessionId, Setback, StorageStatus,
+    TaskId, TaskOutput, Unfetched, WorkerId, WorkerStatus,
 };
 pub use rdd::{Compute, Dependencies, Partition, Rdd, Shuffle};
-pub use storage::{BlockId, StorageId};
+pub use storage::{BlockId, Footprint, Level, StorageId};
 pub use task::{Segment, Sink, Source, Step, Task};
 pub use wire::Opaque;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     blob::{Batch, Blob, BlobId, Blobs, Closure},
     definition::{Definition, RddId},
-    storage::{BlockId, Computed, StorageId},
+    storage::{BlockId, Computed, Footprint, Level, StorageId},
     wire::Opaque,
 };
 
@@ -14,7 +14,7 @@ use crate::{
 pub enum Request {
     /// The part of a lineage that the master has not seen, parents first.
     Define(Vec<Definition>, Blobs),
-    SetPersisted(RddId, bool),
+    SetPersisted(RddId, Option<Level>),
     /// The shell can no longer reach these RDDs.
     Release(Vec<RddId>),
     /// A session runs one job at a time, so this cancels the one before.
@@ -25,6 +25,7 @@ pub enum Request {
     /// These blocks were computed under an earlier master, so computing them again is recovery.
     Recall(Vec<Computed>),
     ListWorkers,
+    ListStorage,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +58,7 @@ pub enum Reply {
     /// How many the cluster has. This is the first reply, and comes again whenever a worker joins.
     Cores(usize),
     Workers(Vec<WorkerStatus>),
+    Storage(Vec<StorageStatus>),
     Job(JobId, JobNews),
     /// The master cannot go on with the session, for this reason, and has freed all that it held.
     Dismissed(String),
@@ -67,6 +69,8 @@ pub enum JobNews {
     Progress {
         finished: usize,
         total: usize,
+        /// Of the records that finished tasks have for the shell, including those that wait for their turn.
+        result_bytes: usize,
     },
     /// The output of the next task, in the order of stages and then of partitions.
     Output(TaskOutput, Receipt),
@@ -93,6 +97,25 @@ pub struct WorkerStatus {
     pub id: WorkerId,
     pub offer: Offer,
     pub tasks: usize,
+}
+
+/// What is kept of one persisted RDD, or of the input of one shuffled RDD.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StorageStatus {
+    pub rdd: RddId,
+    /// A shuffle has none.
+    pub level: Option<Level>,
+    pub partitions: usize,
+    pub holdings: Vec<Holding>,
+}
+
+/// One worker's part of a [`StorageStatus`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holding {
+    pub worker: WorkerId,
+    pub blocks: usize,
+    pub memory_bytes: u64,
+    pub disk_bytes: u64,
 }
 
 /// What a worker brings when it joins.
@@ -138,23 +161,45 @@ pub struct Unfetched {
     pub cause: String,
 }
 
+/// Why a task that failed may succeed if it runs again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Setback {
+    /// `holder`, or else the task's own worker, no longer has these blocks. The first is one that the task needed.
+    Lost { holder: Option<WorkerId>, blocks: Vec<BlockId>, damage: Option<String> },
+    /// The worker's disk failed, for this reason.
+    Disk(String),
+}
+
 /// From a worker to the master, when a task is over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub task: TaskId,
-    /// The blocks that the task published. They are whole, even if the task failed afterwards.
+    /// The blocks that the task computed. They are whole, even if the task failed afterwards.
     pub stored: Vec<BlockId>,
-    /// Of the map output among them. Only a worker that can be lost takes it.
+    /// Where those are now, and any blocks that have moved since the worker's last report. `None` is for one that
+    /// was evicted, or had no room.
+    pub placed: Vec<(BlockId, Option<Footprint>)>,
+    /// Of the map output among `stored`.
     pub checksum: Option<u64>,
     pub output: TaskOutput,
     pub fault: Option<Opaque>,
     pub unfetched: Option<Unfetched>,
+    pub setback: Option<Setback>,
 }
 
 impl Report {
     /// Of a task that has done nothing.
     pub fn new(task: TaskId) -> Self {
-        Self { task, stored: Vec::new(), checksum: None, output: TaskOutput::default(), fault: None, unfetched: None }
+        Self {
+            task,
+            stored: Vec::new(),
+            placed: Vec::new(),
+            checksum: None,
+            output: TaskOutput::default(),
+            fault: None,
+            unfetched: None,
+            setback: None,
+        }
     }
 }
 
@@ -178,8 +223,13 @@ pub struct Reads {
 
 impl TaskOutput {
     pub fn bytes(&self) -> usize {
+        self.printed.len() + self.result_bytes()
+    }
+
+    /// What the shell keeps until the job ends.
+    pub fn result_bytes(&self) -> usize {
         let batches = self.batches.iter().map(|batch| size_of_val(&**batch));
-        self.printed.len() + batches.chain(self.updates.iter().map(Opaque::bytes)).sum::<usize>()
+        batches.chain(self.updates.iter().map(Opaque::bytes)).sum()
     }
 }
 

@@ -25,6 +25,26 @@ pub struct BlockId {
     pub partition: usize,
 }
 
+/// How the partitions of a persisted RDD are kept. With both places, those that do not fit in memory go to disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Level {
+    pub memory: bool,
+    pub disk: bool,
+    pub compressed: bool,
+    pub replicas: usize,
+}
+
+impl Level {
+    pub const MEMORY: Self = Self { memory: true, disk: false, compressed: false, replicas: 1 };
+}
+
+/// Where on its worker a block lies, and how many bytes it takes there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Footprint {
+    Memory(u64),
+    Disk(u64),
+}
+
 /// A block that was once stored, in terms that outlive a master.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Computed {
@@ -55,6 +75,7 @@ struct Blocks {
     holders: HashMap<usize, WorkerId>,
     /// The inverse of `holders`. It also lists workers whose copies are not in use, because they have to free them.
     held: BTreeMap<WorkerId, BTreeSet<usize>>,
+    footprints: HashMap<(WorkerId, usize), Footprint>,
 }
 
 pub enum Recorded {
@@ -71,8 +92,8 @@ impl Directory {
 
     pub fn open(&mut self, rdd: RddId, purpose: Purpose, partitions: usize) -> StorageId {
         self.next.number += 1;
-        let (computed, holders, held) = Default::default();
-        self.open.insert(self.next, Blocks { rdd, purpose, partitions, computed, holders, held });
+        let (computed, holders, held, footprints) = Default::default();
+        self.open.insert(self.next, Blocks { rdd, purpose, partitions, computed, holders, held, footprints });
         self.next
     }
 
@@ -102,6 +123,25 @@ impl Directory {
         Recorded::Wanted(Computed { checksum: blocks.computed[&partition], ..computed })
     }
 
+    /// Notes where a worker's copy of a block lies, or that it has none any more. Returns whether that lost the block.
+    pub fn place(&mut self, block: BlockId, worker: WorkerId, footprint: Option<Footprint>) -> bool {
+        if self.holder(block) != Some(worker) {
+            return false;
+        }
+        let blocks = self.open.get_mut(&block.storage).expect("the block has a holder");
+        if let Some(footprint) = footprint {
+            blocks.footprints.insert((worker, block.partition), footprint);
+            return false;
+        }
+        blocks.footprints.remove(&(worker, block.partition));
+        blocks.holders.remove(&block.partition);
+        blocks.held.get_mut(&worker).is_some_and(|held| held.remove(&block.partition))
+    }
+
+    pub fn footprint(&self, block: BlockId, worker: WorkerId) -> Option<Footprint> {
+        self.open.get(&block.storage)?.footprints.get(&(worker, block.partition)).copied()
+    }
+
     /// Notes a block that was lost with an earlier master.
     pub fn recall(&mut self, block: BlockId, checksum: Option<u64>) {
         self.open.entry(block.storage).and_modify(|blocks| _ = blocks.computed.insert(block.partition, checksum));
@@ -113,6 +153,7 @@ impl Directory {
         for blocks in self.open.values_mut() {
             for partition in blocks.held.get_mut(&worker).map(std::mem::take).unwrap_or_default() {
                 blocks.holders.remove(&partition);
+                blocks.footprints.remove(&(worker, partition));
                 count += 1;
             }
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     blob::{BlobId, Closure},
     message::Reads,
-    storage::{BlockId, StorageId},
+    storage::{BlockId, Level, StorageId},
     wire::Opaque,
 };
 
@@ -39,7 +39,7 @@ impl Task {
     /// The partitions that this task computes for the cache.
     pub(crate) fn caches(&self) -> impl Iterator<Item = BlockId> {
         self.segments.iter().filter_map(|segment| match segment.sink {
-            Sink::Cache(block) => Some(block),
+            Sink::Cache(block, _) => Some(block),
             _ => None,
         })
     }
@@ -90,7 +90,7 @@ pub enum Sink {
     /// A block for later segments, to be freed after the last of them.
     Temporary,
     /// A block for later segments, which the worker also keeps if it has room.
-    Cache(BlockId),
+    Cache(BlockId, Level),
     Shuffle {
         block: BlockId,
         buckets: usize,

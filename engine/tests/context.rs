@@ -48,7 +48,7 @@ impl Bench {
         let Some(Order::Run(id, task, _)) = self.worker.orders.blocking_recv() else { panic!("no task came") };
         let task: Task = task.decode().unwrap();
         let stored = task.segments.iter().filter_map(|segment| match segment.sink {
-            Sink::Cache(block) => Some(block),
+            Sink::Cache(block, _) => Some(block),
             _ => None,
         });
         let report = Report { stored: stored.collect(), ..Report::new(id) };
@@ -101,10 +101,10 @@ fn parents_that_do_not_fit_are_refused_and_the_session_goes_on() {
 fn a_cache_is_freed_with_the_last_handle_that_reaches_it() {
     let mut bench = Bench::new();
     let parent = bench.empty(1);
-    bench.context.set_persisted(&parent, true);
+    bench.context.set_persisted(&parent, Some(rddsh_engine::Level::MEMORY));
     let child = bench.zip(&parent, &[]);
     drop(parent);
-    let Sink::Cache(block) = bench.run_task(&child).segments[0].sink else { panic!("nothing was cached") };
+    let Sink::Cache(block, _) = bench.run_task(&child).segments[0].sink else { panic!("nothing was cached") };
     drop(child);
     assert_eq!(bench.worker.orders.blocking_recv(), Some(Order::Free(block.storage)));
     assert_eq!(bench.worker.orders.blocking_recv(), Some(Order::Forget(vec![bench.closure.code])));

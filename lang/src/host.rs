@@ -42,6 +42,8 @@ pub enum Derivation {
     TextFile { path: String, min_partitions: usize },
     /// The same files, each as a partition with one record: its path and its text.
     WholeFiles { path: String },
+    /// The records of object files, which must hold this type. Each file is a partition.
+    ObjectFile { path: String, element: ElementType },
     /// A partition for each of the given lists.
     Parallelized(Vec<Vec<Batch>>),
     /// `step` is fed a partition of `parent`, and may read the same partition of each of `sides` as further inputs.
@@ -68,6 +70,39 @@ impl Derivation {
             _ => Vec::new(),
         }
     }
+}
+
+/// The type of an RDD's records, as other sessions know it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ElementType {
+    /// The type as users write it, and the fields of their classes in it.
+    pub schema: String,
+    /// Of its layout. Every batch of it starts with this.
+    pub fingerprint: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum SaveFormat {
+    /// What the last step gives [`TaskIo::write_text`].
+    Text(Option<Compression>),
+    /// What the last step gives [`TaskIo::write`].
+    Objects(ElementType),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Compression {
+    Gzip,
+    Zstd,
+    Bzip2,
+}
+
+/// How the partitions of a persisted RDD are kept.
+#[derive(Clone, Copy, Debug)]
+pub struct StorageLevel {
+    pub memory: bool,
+    pub disk: bool,
+    pub compressed: bool,
+    pub replicas: usize,
 }
 
 /// What the driver's code can do.
@@ -103,12 +138,12 @@ pub trait Driver {
     fn partitioner(&self, rdd: &RddHandle) -> Option<u64>;
 
     /// Starts to keep the partitions of an RDD as they are computed, or drops them and stops.
-    fn set_persisted(&mut self, rdd: &RddHandle, persisted: bool);
+    fn set_persisted(&mut self, rdd: &RddHandle, level: Option<StorageLevel>);
 
     /// Runs a job, relays what its tasks print, and returns the records of the given partitions in that order.
     fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault>;
 
-    /// Like `save_text`, but `path` becomes one file: `header`, and then the text of each partition.
+    /// Like `save` for text, but `path` becomes one file: `header`, and then the text of each partition.
     fn save_file(
         &mut self,
         rdd: &RddHandle,
@@ -117,8 +152,14 @@ pub trait Driver {
         header: &str,
     ) -> Result<JobOutput, Fault>;
 
-    /// Runs a job that makes the folder `path`, with what `write` gives [`TaskIo::write_text`] for each partition.
-    fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault>;
+    /// Runs a job that makes the folder `path`, with a file for what `write` makes of each partition.
+    fn save(
+        &mut self,
+        rdd: &RddHandle,
+        write: ShippedClosure,
+        path: &str,
+        format: SaveFormat,
+    ) -> Result<JobOutput, Fault>;
 }
 
 #[derive(Debug, Default)]

@@ -87,6 +87,7 @@ const FILES: &[(&str, &str)] = files![
     "rdd/statistics",
     "rdd/years",
     "rdd/storage",
+    "rdd/saving",
     "rdd/shared",
     "rdd/pregel",
 ];

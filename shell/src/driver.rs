@@ -13,18 +13,14 @@ use std::{
 };
 
 use engine::{
-    Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Monitor, Opaque, RddId,
-    Reads, Split,
+    Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Level, Monitor, Opaque,
+    RddId, Reads, Split,
 };
 use lang::{
     Bookmark, Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, Place, RddHandle,
-    RecordCodec, ShippedClosure, source::Source,
+    RecordCodec, SaveFormat, ShippedClosure, StorageLevel, source::Source,
 };
-use worker::{
-    internal_fault, io_fault,
-    save::OutputFolder,
-    text::{self, TextError, TextSplit},
-};
+use worker::{Budget, check_result_size, internal_fault, io_fault, objects, save::OutputFolder, text};
 
 use crate::{
     input::{self, StandardInput},
@@ -64,11 +60,18 @@ pub struct ClusterDriver {
     input: StandardInput,
     interrupt: Interrupt,
     packer: Packer,
+    budget: Budget,
 }
 
 impl ClusterDriver {
-    pub fn new(connection: Connection, console: Box<dyn Console>, input: StandardInput, interrupt: Interrupt) -> Self {
-        Self { context: Context::new(connection), console, input, interrupt, packer: Packer::default() }
+    pub fn new(
+        connection: Connection,
+        console: Box<dyn Console>,
+        input: StandardInput,
+        interrupt: Interrupt,
+        budget: Budget,
+    ) -> Self {
+        Self { context: Context::new(connection), console, input, interrupt, packer: Packer::default(), budget }
     }
 
     pub fn monitor(&self) -> Monitor {
@@ -76,10 +79,10 @@ impl ClusterDriver {
     }
 
     /// An RDD of the splits that `find` gives, for a path and the folder that it starts from, when it is first used.
-    fn define_stored(
+    fn define_stored<S: Into<Split>>(
         &mut self,
         path: &str,
-        find: impl Fn(&str, &Path) -> Result<Vec<TextSplit>, TextError> + 'static,
+        find: impl Fn(&str, &Path) -> Result<Vec<S>, Fault> + 'static,
         codec: Codec,
         blobs: &Blobs,
     ) -> Result<RddHandle, Fault> {
@@ -89,25 +92,26 @@ impl ClusterDriver {
                 input::PATH => find(input::FILE_NAME, &input.folder().map_err(|fault| Opaque::encode(&fault))?),
                 _ => find(&path, &folder),
             };
-            let splits = found.map_err(|error| Opaque::encode(&io_fault(error)))?;
-            Ok(splits.iter().map(|split| Split { place: Opaque::encode(split), hosts: Vec::new() }).collect())
+            let splits = found.map_err(|fault| Opaque::encode(&fault))?;
+            Ok(splits.into_iter().map(S::into).collect())
         };
         Ok(Rc::new(self.context.define_stored(list, codec, blobs).map_err(explain)?))
     }
 
-    fn save(
+    fn run_save(
         &mut self,
         rdd: &RddHandle,
         write: &ShippedClosure,
         path: &str,
+        format: SaveFormat,
         publish: impl FnOnce(OutputFolder, &[String]) -> Result<(), Fault>,
     ) -> Result<JobOutput, Fault> {
         // The input is listed first, so that it cannot include folders that the save makes.
-        let partitions = (0..self.partitions(rdd)?).collect();
-        let folder = OutputFolder::prepare(path, &working_dir()?)?;
+        let partitions = self.partitions(rdd)?;
+        let folder = OutputFolder::prepare(path, &working_dir()?, format, partitions)?;
         let mut blobs = Blobs::default();
         let action = Action::Save { write: self.packer.pack(write, &mut blobs), folder: folder.for_tasks() };
-        let (output, files) = self.run(rdd, partitions, action, blobs)?;
+        let (output, files) = self.run(rdd, (0..partitions).collect(), action, blobs)?;
         publish(folder, &files)?;
         Ok(output)
     }
@@ -141,7 +145,10 @@ impl ClusterDriver {
                 return Err(Fault::cancelled());
             }
             match job.news(HEARTBEAT).map_err(explain)? {
-                Some(JobNews::Progress { finished, total }) => progress = Some((finished, total)),
+                Some(JobNews::Progress { finished, total, result_bytes }) => {
+                    check_result_size("the result", result_bytes, self.budget.result_bytes())?;
+                    progress = Some((finished, total));
+                }
                 Some(JobNews::Output(task, _)) => {
                     self.console.task_ended(task.reads);
                     if !task.printed.is_empty() {
@@ -210,10 +217,27 @@ impl Driver for ClusterDriver {
         // `how` is only borrowed, because it may have the last handles of the parents.
         let derivation = match &how {
             &Derivation::TextFile { ref path, min_partitions } => {
-                let find = move |path: &str, folder: &Path| text::splits(path, folder, min_partitions);
+                let find =
+                    move |path: &str, folder: &Path| text::splits(path, folder, min_partitions).map_err(io_fault);
                 return self.define_stored(path, find, codec, &blobs);
             }
-            Derivation::WholeFiles { path } => return self.define_stored(path, text::whole_files, codec, &blobs),
+            Derivation::ObjectFile { path, element } => {
+                let element = element.clone();
+                return self.define_stored(
+                    path,
+                    move |path, folder| objects::splits(path, folder, &element),
+                    codec,
+                    &blobs,
+                );
+            }
+            Derivation::WholeFiles { path } => {
+                return self.define_stored(
+                    path,
+                    |path, folder| text::whole_files(path, folder).map_err(io_fault),
+                    codec,
+                    &blobs,
+                );
+            }
             Derivation::Parallelized(partitions) => engine::Derivation::Parallelized(
                 (partitions.iter())
                     .map(|batches| batches.iter().map(|batch| blobs.add(Blob::new(batch.clone()))).collect())
@@ -250,16 +274,28 @@ impl Driver for ClusterDriver {
         self.context.partitioner(handle(rdd))
     }
 
-    fn set_persisted(&mut self, rdd: &RddHandle, persisted: bool) {
-        self.context.set_persisted(handle(rdd), persisted);
+    fn set_persisted(&mut self, rdd: &RddHandle, level: Option<StorageLevel>) {
+        let level = level.map(|StorageLevel { memory, disk, compressed, replicas }| Level {
+            memory,
+            disk,
+            compressed,
+            replicas,
+        });
+        self.context.set_persisted(handle(rdd), level);
     }
 
     fn collect(&mut self, rdd: &RddHandle, partitions: &[usize]) -> Result<JobOutput, Fault> {
         Ok(self.run(rdd, partitions.to_vec(), Action::Collect, Blobs::default())?.0)
     }
 
-    fn save_text(&mut self, rdd: &RddHandle, write: ShippedClosure, path: &str) -> Result<JobOutput, Fault> {
-        self.save(rdd, &write, path, OutputFolder::publish)
+    fn save(
+        &mut self,
+        rdd: &RddHandle,
+        write: ShippedClosure,
+        path: &str,
+        format: SaveFormat,
+    ) -> Result<JobOutput, Fault> {
+        self.run_save(rdd, &write, path, format, OutputFolder::publish)
     }
 
     fn save_file(
@@ -269,7 +305,7 @@ impl Driver for ClusterDriver {
         path: &str,
         header: &str,
     ) -> Result<JobOutput, Fault> {
-        self.save(rdd, &write, path, |folder, files| folder.publish_as_file(header, files))
+        self.run_save(rdd, &write, path, SaveFormat::Text(None), |folder, files| folder.publish_as_file(header, files))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use engine::{Disconnected, Monitor, WorkerStatus};
+use engine::{Disconnected, Monitor, StorageStatus, WorkerStatus};
 use lang::{
     Diagnostic, Echo, Failure, Fault, FaultKind, Interrupt, Mode, Optimization, Prepared, Session, Shown,
     diagnostic::escape_controls,
@@ -56,14 +56,16 @@ impl From<Status> for ExitCode {
 
 impl Shell {
     pub fn start(options: &Options, interrupt: Interrupt) -> io::Result<Self> {
+        let budget = options.resources.budget_each(1);
         let connection = match &options.master {
-            None => local::start(options.resources.cores(), options.resources.budget_each(1))?,
+            None => local::start(options.resources.cores(), budget)?,
             Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, &options.resources)?,
             Some(MasterChoice::Address(address)) => cluster::remote(address)?.connect().map_err(io::Error::other)?,
         };
         let streams = Streams::new(options.format.unwrap_or_default(), options.exact);
         let input = StandardInput::new(options.reads_script_from_stdin(), options.follow(), interrupt.clone());
-        let driver = ClusterDriver::new(connection, Box::new(streams.clone()), input.clone(), interrupt.clone());
+        let driver =
+            ClusterDriver::new(connection, Box::new(streams.clone()), input.clone(), interrupt.clone(), budget);
         let monitor = driver.monitor();
         let optimization = if options.no_optimize { Optimization::Off } else { Optimization::On };
         let mut session = Session::new(Box::new(driver), interrupt.clone(), &options.args(), optimization);
@@ -83,6 +85,10 @@ impl Shell {
 
     pub fn input(&self) -> &StandardInput {
         &self.input
+    }
+
+    pub fn storage(&self) -> Result<Vec<StorageStatus>, Disconnected> {
+        self.monitor.storage()
     }
 
     pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {

@@ -1,7 +1,7 @@
 //! Real masters, workers and shells, which are killed, frozen and cut off. Each test also shows that its fault happened.
 
 mod access;
-mod harness;
+pub mod harness;
 mod namespaces;
 mod recovery;
 mod rejects;

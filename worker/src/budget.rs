@@ -2,6 +2,8 @@
 
 use std::{fs, path::Path};
 
+use lang::Fault;
+
 /// Below this, a loop would spill after every few records.
 const MIN_WORKING_BYTES: usize = 16 << 10;
 /// A small budget is meant to force spills, and not to forbid `collect`.
@@ -36,6 +38,15 @@ impl Budget {
     pub(crate) fn working_bytes(self, cores: usize) -> usize {
         (self.0 / 4 / cores).max(MIN_WORKING_BYTES)
     }
+}
+
+/// Fails if `what` has too many bytes for the driver.
+pub fn check_result_size(what: &str, bytes: usize, limit: usize) -> Result<(), Fault> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(Fault::fatal(format!("{what} is larger than the {} MiB that may go to the driver", limit >> 20))
+        .help("use `take`, or save the RDD, or raise `--memory`"))
 }
 
 /// The least of the machine's memory and the limits of this process's cgroup and its ancestors.

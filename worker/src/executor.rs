@@ -2,12 +2,12 @@
 
 use std::{
     collections::HashMap,
-    io, mem,
+    io,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex},
 };
 
-use engine::{Fetch, Opaque, Order, Report, Reporter, Step, TaskId, WorkerLink, net::MAX_PAYLOAD_BYTES};
+use engine::{Fetch, Opaque, Order, Report, Reporter, Step, TaskId, TaskOutput, WorkerLink, net::MAX_PAYLOAD_BYTES};
 use lang::{AccumulatorUpdate, Fault, Interrupt, Pipelines, TaskIo};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Notify;
@@ -15,10 +15,10 @@ use tokio::sync::Notify;
 use crate::{
     Budget,
     blobs::BlobStore,
-    blocks::{BlockStore, Fetched},
-    internal_fault, io_fault, lock,
+    check_result_size, internal_fault, io_fault, lock,
     peers::Peers,
     scratch,
+    store::{BlockStore, Fetched},
     task::{Execution, Surroundings},
 };
 
@@ -32,7 +32,7 @@ struct Shared {
     pool: Arc<ThreadPool>,
     budget: Budget,
     blobs: BlobStore,
-    blocks: Arc<BlockStore>,
+    store: Arc<BlockStore>,
     pipelines: Pipelines,
     /// Absent in the shell's own process.
     peers: Option<Arc<Peers>>,
@@ -70,25 +70,25 @@ impl Executor {
 
     /// Serves a master in this process, as its only worker, until it stops.
     pub async fn serve(self, link: WorkerLink) {
-        self.obey(link, Arc::new(self.new_store()), None).await;
+        self.obey(link, self.new_store(), None).await;
     }
 
     pub(crate) fn cores(&self) -> usize {
         self.pool.current_num_threads()
     }
 
-    pub(crate) fn new_store(&self) -> BlockStore {
-        BlockStore::new(Some(self.budget.block_bytes() as u64))
+    pub(crate) fn new_store(&self) -> Arc<BlockStore> {
+        BlockStore::new(self.budget.block_bytes())
     }
 
-    pub(crate) async fn obey(&self, link: WorkerLink, blocks: Arc<BlockStore>, peers: Option<Arc<Peers>>) {
+    pub(crate) async fn obey(&self, link: WorkerLink, store: Arc<BlockStore>, peers: Option<Arc<Peers>>) {
         let WorkerLink { mut orders, reporter } = link;
         let (blobs, pipelines, switches) = Default::default();
         let shared = Arc::new(Shared {
             pool: self.pool.clone(),
             budget: self.budget,
             blobs,
-            blocks,
+            store,
             pipelines,
             peers,
             reporter,
@@ -100,7 +100,7 @@ impl Executor {
                 Order::Forget(blobs) => shared.blobs.forget(&blobs),
                 Order::Run(id, task, fetches) => shared.clone().start(id, task, fetches),
                 Order::Cancel(id) => lock(&shared.switches).get(&id).into_iter().for_each(|switch| switch.cancel()),
-                Order::Free(storage) => shared.blocks.free(storage),
+                Order::Free(storage) => shared.store.free(storage),
             }
         }
         lock(&shared.switches).values().for_each(|switch| switch.cancel());
@@ -121,7 +121,11 @@ impl Shared {
             };
             match outcome {
                 Some(Ok(fetched)) => self.spawn(id, task, fetched, switch),
-                Some(Err(unfetched)) => self.finish(Report { unfetched: Some(unfetched), ..Report::new(id) }),
+                Some(Err(trouble)) => {
+                    let mut report = Report::new(id);
+                    report.fault = Some(Opaque::encode(&trouble.note_in(&mut report)));
+                    self.finish(report);
+                }
                 None => self.finish(Report { fault: Some(Opaque::encode(&Fault::cancelled())), ..Report::new(id) }),
             }
         });
@@ -131,6 +135,8 @@ impl Shared {
         // Tasks start in the order that they came in, which is the order that their output is wanted in.
         self.pool.clone().spawn_fifo(move || {
             let report = self.run(id, &task, &fetched, &switch.running);
+            // Its room is free before the master hears that the task is over.
+            drop(fetched);
             #[cfg(debug_assertions)]
             crate::gates::before_report(&task, &report, &switch.running);
             self.finish(report);
@@ -138,15 +144,20 @@ impl Shared {
     }
 
     fn finish(&self, report: Report) {
-        lock(&self.switches).remove(&report.task);
-        self.reporter.send(report);
+        // Under one lock, so that news of blocks reaches the master in the order that it was gathered in.
+        let mut switches = lock(&self.switches);
+        switches.remove(&report.task);
+        self.reporter.send(Report { placed: self.store.news(&report.stored), ..report });
     }
 
     fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, interrupt: &Interrupt) -> Report {
+        let link_limit = if self.peers.is_some() { MAX_PAYLOAD_BYTES } else { usize::MAX };
+        let result_bytes = self.budget.result_bytes().min(link_limit);
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
         let surroundings = Surroundings {
             blobs: &self.blobs,
-            blocks: &self.blocks,
+            store: &self.store,
+            result_bytes,
             fetched,
             interrupt,
             working_bytes: self.budget.working_bytes(self.pool.current_num_threads()),
@@ -155,14 +166,17 @@ impl Shared {
         let mut report = Report::new(id);
         let mut outcome = catch_panic(|| {
             let task = task.decode().map_err(internal_fault)?;
-            Execution::new(&task, surroundings, &mut report.output, &mut report.stored)?.run()
+            Execution::new(&task, surroundings, &mut report)?.run()
         });
+        if report.setback.is_some() {
+            // The next attempt would read these, and what this one added to accumulators on the way would be lost.
+            report.stored.drain(..).for_each(|block| self.store.remove(block));
+        }
+        if let Err(fault) = check_result_size("the output of one task", report.output.bytes(), result_bytes) {
+            (report.output, outcome) = (TaskOutput::default(), Err(fault));
+        }
         if let Some(peers) = &self.peers {
-            report.checksum = report.stored.last().and_then(|&block| self.blocks.map_checksum(block));
             outcome = outcome.map_err(|fault| name_worker(fault, &peers.own_address));
-            if report.output.bytes() > MAX_PAYLOAD_BYTES {
-                outcome = Err(too_large(mem::take(&mut report.output).bytes()));
-            }
         }
         Report { fault: outcome.err().map(|fault| Opaque::encode(&fault)), ..report }
     }
@@ -187,12 +201,6 @@ fn name_worker(fault: Fault, address: &str) -> Fault {
     fault.help(format!(
         "this was on the worker at {address}; workers must see the same files at the same paths as the shell"
     ))
-}
-
-fn too_large(bytes: usize) -> Fault {
-    let (size, limit) = (bytes >> 20, MAX_PAYLOAD_BYTES >> 20);
-    Fault::fatal(format!("a task has {size} MiB for the driver, and the limit is {limit} MiB"))
-        .help("use more partitions, or `take`, or save the RDD")
 }
 
 /// A panic that reached rayon would abort the process.

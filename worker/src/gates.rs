@@ -31,7 +31,7 @@ pub fn before_report(task: &Opaque, report: &Report, interrupt: &Interrupt) {
     let Some(log) = FOLDER.as_ref().map(|folder| folder.join("log")) else { return };
     let TaskId { job, index, attempt, .. } = report.task;
     let (job, segments) = (job.0, task.decode::<Task>().map_or_else(|_| Vec::new(), |task| task.segments));
-    let cached = segments.iter().filter(|segment| matches!(segment.sink, Sink::Cache(_))).count();
+    let cached = segments.iter().filter(|segment| matches!(segment.sink, Sink::Cache(..))).count();
     let is_recovery = |segment: &&Segment| segment.is_recovery && segment.sink != Sink::Temporary;
     let restored = segments.iter().filter(is_recovery).count();
     let line = format!("{} {job} {index} {attempt} {cached} {restored}\n", process::id());

@@ -2,19 +2,22 @@
 
 mod batch;
 mod blobs;
-mod blocks;
 mod budget;
 mod executor;
 mod folder;
 #[cfg(debug_assertions)]
 mod gates;
 mod member;
+pub mod objects;
 mod peers;
 mod pipe;
 pub mod save;
 mod scratch;
+mod store;
+mod stored_split;
 mod task;
 pub mod text;
+mod trouble;
 
 use std::{
     fmt::Display,
@@ -24,7 +27,7 @@ use std::{
 use lang::Fault;
 
 pub use self::{
-    budget::Budget,
+    budget::{Budget, check_result_size},
     executor::Executor,
     folder::OwnedFolder,
     member::serve_cluster,

@@ -63,8 +63,8 @@ async fn serve_master(
     address: SocketAddr,
     stop: impl Future<Output = ()>,
 ) -> Result<(), LinkError> {
-    let blocks = Arc::new(executor.new_store().with_checksums());
-    let peers = Arc::new(Peers::new(address.to_string(), master.secret.clone()));
+    let blocks = executor.new_store();
+    let peers = Arc::new(Peers::new(address.to_string(), master.secret.clone(), blocks.clone()));
     let offer = Offer { host: address.ip().to_string(), address: address.to_string(), cores: executor.cores() };
     let served = blocks.clone();
     tokio::select! {

@@ -1,49 +1,62 @@
 //! Blocks on their way between workers.
 //!
-//! A request is a list of pieces. The answer is the length and checksum of each of their batches, or nothing if a piece
-//! is not there, and then the batches themselves, unencoded, one to a frame.
+//! A request is a list of pieces. The answer comes in parcels, so that neither end holds more than one outside its
+//! budget. A parcel is a manifest, and then its batches, unencoded, one to a frame.
 
 use std::{
     collections::HashMap,
-    iter,
     sync::{Arc, Mutex},
     time::Instant,
 };
 
 use engine::{
-    Batch, Fetch, Piece, Unfetched, WorkerId,
+    Batch, BlockId, Fetch, Piece, Unfetched, WorkerId,
     net::{Link, LinkError, SILENCE_LIMIT, Secret},
 };
-use tokio::task::JoinSet;
+use serde::{Deserialize, Serialize};
+use tokio::task::{JoinSet, spawn_blocking};
 
 use crate::{
-    batch::checksum,
-    blocks::{BlockStore, Fetched},
+    batch::{checksum, from_bytes},
     lock,
+    store::{BlockBuilder, BlockReader, BlockStore, Fetched, Role},
+    trouble::{Loss, Trouble},
 };
 
-/// For each piece, the bytes and the checksum of each batch.
-type Manifest = Option<Vec<Vec<(usize, u64)>>>;
+/// A parcel ends with the batch that takes it past this size.
+const PARCEL_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    batches: Vec<Label>,
+    is_last: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Label {
+    /// A position in the request.
+    piece: usize,
+    checksum: u64,
+}
 
 pub struct Peers {
     pub own_address: String,
     secret: Secret,
+    store: Arc<BlockStore>,
     /// Links that may be used again, and since when.
     idle: Mutex<HashMap<WorkerId, Vec<(Link, Instant)>>>,
 }
 
 impl Peers {
-    pub fn new(own_address: String, secret: Secret) -> Self {
-        Self { own_address, secret, idle: Mutex::default() }
+    pub fn new(own_address: String, secret: Secret, store: Arc<BlockStore>) -> Self {
+        Self { own_address, secret, store, idle: Mutex::default() }
     }
 
     /// Fetches from all the holders at once, and stops at the first failure.
-    pub async fn fetch_all(self: Arc<Self>, fetches: Vec<Fetch>) -> Result<Fetched, Unfetched> {
+    pub async fn fetch_all(self: Arc<Self>, fetches: Vec<Fetch>) -> Result<Fetched, Trouble> {
         let fetch = |fetch: Fetch| {
             let peers = self.clone();
-            async move {
-                peers.fetch(&fetch).await.map_err(|error| Unfetched { holder: fetch.holder, cause: error.to_string() })
-            }
+            async move { peers.fetch(&fetch).await }
         };
         let mut under_way: JoinSet<_> = fetches.into_iter().map(fetch).collect();
         let mut fetched = Fetched::new();
@@ -53,22 +66,36 @@ impl Peers {
         Ok(fetched)
     }
 
-    async fn fetch(&self, Fetch { holder, address, pieces }: &Fetch) -> Result<Fetched, FetchError> {
-        let mut link = match self.take_idle(*holder) {
+    /// Makes one block, with a bucket for each piece.
+    async fn fetch(&self, &Fetch { holder, ref address, ref pieces }: &Fetch) -> Result<Fetched, Trouble> {
+        let unfetched = |cause: String| Trouble::Unfetched(Unfetched { holder, cause });
+        let broken = |error: LinkError| unfetched(error.to_string());
+        let mut link = match self.take_idle(holder) {
             Some(link) => link,
-            None => Link::connect(address, &self.secret).await?,
+            None => Link::connect(address, &self.secret).await.map_err(broken)?,
         };
-        link.send(pieces).await?;
-        let manifest = link.receive::<Manifest>().await?.filter(|manifest| manifest.len() == pieces.len());
-        let mut fetched = Fetched::new();
-        for (&piece, expected) in pieces.iter().zip(manifest.ok_or(FetchError::Missing)?) {
-            let batches = fetched.entry(piece).or_default();
-            for expected in expected {
-                batches.push(verify(&link.read_frame().await?, expected).ok_or(FetchError::Damaged)?);
+        link.send(pieces).await.map_err(broken)?;
+        let mut builder = BlockBuilder::new(&self.store, Role::Fetched);
+        let block = loop {
+            let answer: Result<Manifest, Loss> = link.receive().await.map_err(broken)?;
+            let manifest = answer.map_err(|loss| Trouble::Lost(Some(holder), loss))?;
+            let mut batches = Vec::new();
+            for label in manifest.batches {
+                let batch = from_bytes(&link.read_frame().await.map_err(broken)?);
+                let batch = batch.filter(|batch| checksum(batch) == label.checksum);
+                let batch = batch.ok_or_else(|| unfetched("a block has the wrong length or checksum".to_owned()))?;
+                batches.push((label.piece, batch));
             }
-        }
-        lock(&self.idle).entry(*holder).or_default().push((link, Instant::now()));
-        Ok(fetched)
+            let append = move || {
+                batches.into_iter().try_for_each(|(piece, batch)| builder.append(piece, batch)).map(|()| builder)
+            };
+            if manifest.is_last {
+                break off_the_network(|| append()?.finish()).await?;
+            }
+            builder = off_the_network(append).await?;
+        };
+        lock(&self.idle).entry(holder).or_default().push((link, Instant::now()));
+        Ok(pieces.iter().enumerate().map(|(bucket, &piece)| (piece, (block.clone(), bucket))).collect())
     }
 
     /// The other end closes a link that has been silent for too long, so one that is halfway there is dropped.
@@ -82,43 +109,75 @@ impl Peers {
     }
 }
 
-fn verify(bytes: &[u8], (length, expected): (usize, u64)) -> Option<Batch> {
-    if bytes.len() != length || !length.is_multiple_of(size_of::<u64>()) {
-        return None;
-    }
-    let mut batch: Batch = iter::repeat_n(0, length / size_of::<u64>()).collect();
-    bytemuck::cast_slice_mut(Arc::get_mut(&mut batch)?).copy_from_slice(bytes);
-    (checksum(&batch) == expected).then_some(batch)
-}
-
-#[derive(Debug, thiserror::Error)]
-enum FetchError {
-    #[error(transparent)]
-    Link(#[from] LinkError),
-    #[error("it does not have a block")]
-    Missing,
-    #[error("a block has the wrong length or checksum")]
-    Damaged,
-}
-
 /// Answers another worker until it has no more to ask.
-pub async fn serve_blocks(mut link: Link, blocks: Arc<BlockStore>) {
+pub async fn serve_blocks(mut link: Link, store: Arc<BlockStore>) {
     loop {
-        if let Err(error) = answer(&mut link, &blocks).await {
+        if let Err(error) = answer(&mut link, &store).await {
             return tracing::debug!("the link from {} has ended: {error}", link.peer);
         }
     }
 }
 
-async fn answer(link: &mut Link, blocks: &BlockStore) -> Result<(), LinkError> {
-    let pieces: Vec<Piece> = link.receive().await?;
-    let found: Option<Vec<Vec<(Batch, u64)>>> = pieces.into_iter().map(|piece| blocks.export(piece)).collect();
-    let describe = |piece: &Vec<(Batch, u64)>| piece.iter().map(|(batch, sum)| (size_of_val(&**batch), *sum)).collect();
-    link.send::<Manifest>(&found.as_ref().map(|pieces| pieces.iter().map(describe).collect())).await?;
-    for (batch, _) in found.into_iter().flatten().flatten() {
-        #[cfg(debug_assertions)]
-        let batch = crate::gates::before_sending(batch);
-        link.write_frame(bytemuck::cast_slice(&batch)).await?;
+async fn answer(link: &mut Link, store: &Arc<BlockStore>) -> Result<(), LinkError> {
+    let mut export = Export { store: store.clone(), pieces: link.receive().await?, next: 0, open: None };
+    loop {
+        let parcel;
+        (parcel, export) = off_the_network(move || (export.pack(), export)).await;
+        let (manifest, batches) = match parcel {
+            Ok(parcel) => parcel,
+            Err(loss) => return link.send(&Err::<Manifest, _>(loss)).await,
+        };
+        link.send(&Ok::<_, Loss>(&manifest)).await?;
+        for batch in batches {
+            #[cfg(debug_assertions)]
+            let batch = crate::gates::before_sending(batch);
+            link.write_frame(bytemuck::cast_slice(&batch)).await?;
+        }
+        if manifest.is_last {
+            return link.flush().await;
+        }
     }
-    link.flush().await
+}
+
+/// How far a request has been answered.
+struct Export {
+    store: Arc<BlockStore>,
+    pieces: Vec<Piece>,
+    next: usize,
+    open: Option<BlockReader>,
+}
+
+impl Export {
+    fn pack(&mut self) -> Result<(Manifest, Vec<Batch>), Loss> {
+        let (mut labels, mut batches, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while let Some(&Piece { block, bucket }) = self.pieces.get(self.next).filter(|_| bytes < PARCEL_BYTES) {
+            match self.next_batch(block, bucket.unwrap_or(0))? {
+                Some(batch) => {
+                    bytes += size_of_val(&*batch);
+                    labels.push(Label { piece: self.next, checksum: checksum(&batch) });
+                    batches.push(batch);
+                }
+                None => (self.next, self.open) = (self.next + 1, None),
+            }
+        }
+        Ok((Manifest { batches: labels, is_last: self.next == self.pieces.len() }, batches))
+    }
+
+    fn next_batch(&mut self, id: BlockId, bucket: usize) -> Result<Option<Batch>, Loss> {
+        let reader = match &mut self.open {
+            Some(reader) => reader,
+            closed => closed.insert(self.store.get(id, None).ok_or_else(|| Loss::absent(vec![id]))?.read(bucket)),
+        };
+        reader.next_batch().map_err(|error| self.store.give_up(id, &error))
+    }
+}
+
+/// Runs work that may wait for the disk, which the thread that sends heartbeats must not.
+async fn off_the_network<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and is about to drop this future too.
+        Err(_) => std::future::pending().await,
+    }
 }

@@ -11,7 +11,6 @@ use std::{
 };
 
 use engine::Batch;
-use lang::Fault;
 
 use crate::{
     batch::{checksum, filled_batch},
@@ -64,12 +63,22 @@ pub(crate) struct Extent {
     pub checksum: u64,
 }
 
+impl Extent {
+    pub fn end(self) -> u64 {
+        self.offset + self.words * size_of::<u64>() as u64
+    }
+}
+
 impl ScratchFile {
     fn create(kind: &str) -> Result<(Self, File), ScratchError> {
         let folder = scratch_folder().map_err(|cause| ScratchError::Unwritable { path: env::temp_dir(), cause })?;
         let this = Self { path: folder.path().join(unique_name(&format!("{kind}-"))), _folder: folder };
         let file = File::create_new(&this.path).map_err(|cause| this.unwritable(cause))?;
         Ok((this, file))
+    }
+
+    pub fn open(&self) -> Result<File, ScratchError> {
+        File::open(&self.path).map_err(|cause| self.unreadable(cause))
     }
 
     pub fn read(&self, file: &File, extent: Extent) -> Result<Batch, ScratchError> {
@@ -110,13 +119,19 @@ impl ScratchWriter {
         Ok(Self { out: BufWriter::with_capacity(WRITE_BUFFER_BYTES, out), length: 0, file })
     }
 
-    pub fn append(&mut self, words: &[u64], checksum: u64) -> Result<Extent, ScratchError> {
+    pub fn append(&mut self, words: &[u64]) -> Result<Extent, ScratchError> {
         #[cfg(debug_assertions)]
         crate::gates::before_spill(&self.file.path, size_of_val(words)).map_err(|cause| self.file.unwritable(cause))?;
         self.out.write_all(bytemuck::cast_slice(words)).map_err(|cause| self.file.unwritable(cause))?;
-        let extent = Extent { offset: self.length, words: words.len() as u64, checksum };
-        self.length += size_of_val(words) as u64;
+        let extent = Extent { offset: self.length, words: words.len() as u64, checksum: checksum(words) };
+        self.length = extent.end();
         Ok(extent)
+    }
+
+    /// A scratch file is of no use after a crash, so it is not synced.
+    pub fn finish(mut self) -> Result<ScratchFile, ScratchError> {
+        self.flush()?;
+        Ok(self.file)
     }
 
     fn flush(&mut self) -> Result<(), ScratchError> {
@@ -137,7 +152,7 @@ impl Runs {
             Some(writer) => writer,
             None => self.writer.insert(ScratchWriter::create("runs")?),
         };
-        self.extents.entry(run).or_default().push(writer.append(batch, checksum(batch))?);
+        self.extents.entry(run).or_default().push(writer.append(batch)?);
         Ok(())
     }
 
@@ -150,17 +165,11 @@ impl Runs {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ScratchError {
+pub enum ScratchError {
     #[error("cannot spill to {}: {cause}", path.display())]
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("cannot read back {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
-}
-
-impl From<ScratchError> for Fault {
-    fn from(error: ScratchError) -> Self {
-        Self::fatal(error.to_string()).help("what does not fit in `--memory` goes to the folder that TMPDIR names")
-    }
 }
 
 #[cfg(test)]

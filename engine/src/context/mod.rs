@@ -15,9 +15,9 @@ use crate::{
     connection::{Connection, Disconnected},
     definition::{Codec, Definition, Derivation, RddId, Split, check_partitions},
     lineage::{Lineage, LineageError},
-    message::{Action, JobId, JobRequest, Reply, Request, WorkerStatus},
+    message::{Action, JobId, JobRequest, Reply, Request, StorageStatus, WorkerStatus},
     net::{MAX_PAYLOAD_BYTES, parcels},
-    storage::{Computed, Purpose},
+    storage::{Computed, Level, Purpose},
     wire::Opaque,
 };
 
@@ -43,7 +43,7 @@ struct Entry {
     list: Option<Lister>,
     /// Known from its first use on, which is also when the master hears of it.
     partitions: Option<usize>,
-    persisted: bool,
+    level: Option<Level>,
     /// Its blocks that were ever stored, with their checksums, for a master that does not know of them.
     computed: HashMap<(Purpose, usize), Option<u64>>,
 }
@@ -85,7 +85,7 @@ impl Context {
         self.shared.check_size(blobs)?;
         let id = RddId(self.next_rdd);
         let definition = Definition { id, derivation, codec, partitioner };
-        let entry = Entry { definition, list: None, partitions: None, persisted: false, computed: HashMap::new() };
+        let entry = Entry { definition, list: None, partitions: None, level: None, computed: HashMap::new() };
         self.shared.lineage.borrow_mut().insert(entry, blobs)?;
         self.next_rdd += 1;
         Ok(Handle { id, shared: self.shared.clone() })
@@ -119,12 +119,12 @@ impl Context {
         self.shared.lineage.borrow()[rdd.id].definition.partitioner
     }
 
-    pub fn set_persisted(&mut self, rdd: &Handle, persisted: bool) {
+    pub fn set_persisted(&mut self, rdd: &Handle, level: Option<Level>) {
         let entry = &mut self.shared.lineage.borrow_mut()[rdd.id];
-        entry.persisted = persisted;
-        entry.computed.retain(|&(purpose, _), _| persisted || purpose != Purpose::Cache);
+        entry.level = level;
+        entry.computed.retain(|&(purpose, _), _| level.is_some() || purpose != Purpose::Cache);
         if entry.partitions.is_some() {
-            self.shared.send(Request::SetPersisted(rdd.id, persisted));
+            self.shared.send(Request::SetPersisted(rdd.id, level));
         }
     }
 
@@ -164,8 +164,8 @@ impl Shared {
             }
             self.send(Request::Define(definitions, blobs));
         }
-        for id in ids.into_iter().filter(|&id| lineage[id].persisted) {
-            self.send(Request::SetPersisted(id, true));
+        for id in ids.into_iter().filter(|&id| lineage[id].level.is_some()) {
+            self.send(Request::SetPersisted(id, lineage[id].level));
         }
     }
 
@@ -199,20 +199,27 @@ pub struct Monitor(Rc<Shared>);
 
 impl Monitor {
     pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
-        self.ask_for_workers().or_else(|_| {
-            self.0.reconnect();
-            self.ask_for_workers()
-        })
+        self.ask(Request::ListWorkers, |reply| if let Reply::Workers(workers) = reply { Some(workers) } else { None })
+    }
+
+    pub fn storage(&self) -> Result<Vec<StorageStatus>, Disconnected> {
+        self.ask(Request::ListStorage, |reply| if let Reply::Storage(kept) = reply { Some(kept) } else { None })
     }
 
     /// A link that falls silent fails by itself, so this needs no deadline.
-    fn ask_for_workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
-        self.0.send(Request::ListWorkers);
-        loop {
-            if let Some(Reply::Workers(workers)) = self.0.connection.borrow_mut().receive(Duration::MAX)? {
-                return Ok(workers);
+    fn ask<T>(&self, request: Request, answer: fn(Reply) -> Option<T>) -> Result<T, Disconnected> {
+        let attempt = || {
+            self.0.send(request.clone());
+            loop {
+                if let Some(answer) = self.0.connection.borrow_mut().receive(Duration::MAX)?.and_then(answer) {
+                    return Ok(answer);
+                }
             }
-        }
+        };
+        attempt().or_else(|_: Disconnected| {
+            self.0.reconnect();
+            attempt()
+        })
     }
 }
 

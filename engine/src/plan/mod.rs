@@ -5,6 +5,7 @@
 
 mod fetches;
 mod stages;
+mod status;
 mod tasks;
 
 pub use stages::{Goal, Stage};
@@ -16,7 +17,7 @@ use crate::{
     lineage::{Lineage, LineageError},
     message::{SessionId, WorkerId},
     rdd::{Partition, Rdd},
-    storage::{BlockId, Computed, Directory, Purpose, StorageId},
+    storage::{BlockId, Computed, Directory, Level, Purpose, StorageId},
 };
 
 /// All that planning looks at: the RDDs of a session, and what is already computed of them.
@@ -31,6 +32,8 @@ pub struct Node {
     depth: usize,
     /// Where its partitions are kept, while it is persisted.
     pub cache: Option<StorageId>,
+    /// How they are kept.
+    pub level: Level,
     /// Where its parent's buckets are kept, if it is shuffled.
     pub shuffle: Option<StorageId>,
     /// Whether the shell has let go of it. A child or a job may still hold it.
@@ -58,6 +61,7 @@ impl Catalog {
             depth: parents.iter().map(|parent| parent.depth).max().unwrap_or(0) + usize::from(is_shuffled),
             rdd: Rdd::new(definition, &counts)?,
             cache: None,
+            level: Level::MEMORY,
             shuffle: is_shuffled.then(|| self.directory.open(id, Purpose::Shuffle, counts[0])),
             released: false,
         };

@@ -86,7 +86,7 @@ impl Catalog {
         is_needed[segments.len() - 1] = true;
         for (number, segment) in segments.iter_mut().enumerate().rev() {
             let restores = match segment.sink {
-                Sink::Cache(block) | Sink::Shuffle { block, .. } => self.directory.was_computed(block),
+                Sink::Cache(block, _) | Sink::Shuffle { block, .. } => self.directory.was_computed(block),
                 _ => false,
             };
             segment.is_recovery = restores || !is_needed[number];
@@ -187,7 +187,7 @@ impl Fuser<'_> {
             Origin::Computed(parents) => self.compute(partition, &parents),
         };
         if let Some(block) = to_cache {
-            flow = self.cut(flow, Sink::Cache(block));
+            flow = self.cut(flow, Sink::Cache(block, self.catalog.lineage[partition.rdd].level));
         } else if readers > 1 && !(flow.is_bare() && flow.inputs[0].len() == 1) {
             // A copy for each reader would double the work at every diamond.
             flow = self.cut(flow, Sink::Temporary);

@@ -22,6 +22,7 @@ pub struct Scheduler {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "most events are reports")]
 pub enum Event {
     ShellJoined(SessionId),
     Request(SessionId, Request),
@@ -102,7 +103,13 @@ impl Scheduler {
         if !self.workers.finish(worker, report.task) {
             return;
         }
-        self.sessions.values_mut().for_each(|session| session.slot_freed(worker));
+        for (&id, session) in &mut self.sessions {
+            session.slot_freed(worker);
+            // A task may evict the blocks of any session. Its own hears of that after what the task stored.
+            if id != report.task.session {
+                session.place_blocks(worker, &report);
+            }
+        }
         match self.sessions.get_mut(&report.task.session) {
             Some(session) => session.record(worker, report, &self.workers, outbox),
             None => outbox.orders.extend(report.stored.iter().map(|block| (worker, Order::Free(block.storage)))),

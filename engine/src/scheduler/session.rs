@@ -7,10 +7,10 @@ use crate::{
     blob::{Blob, BlobId, Blobs},
     definition::{RddId, check_partitions},
     lineage::LineageError,
-    message::{Fetch, JobId, JobNews, JobRequest, Order, Reply, Report, Request, SessionId, TaskId, WorkerId},
+    message::{Fetch, JobId, JobNews, JobRequest, Order, Reply, Report, Request, SessionId, Setback, TaskId, WorkerId},
     net::parcels,
     plan::Catalog,
-    storage::{Computed, Purpose, Recorded, StorageId},
+    storage::{Computed, Level, Purpose, Recorded, StorageId},
     wire::Opaque,
 };
 
@@ -35,11 +35,12 @@ impl Session {
             Request::Define(definitions, blobs) => {
                 definitions.into_iter().try_for_each(|definition| self.catalog.define(definition, &blobs))?;
             }
-            Request::SetPersisted(rdd, persisted) => self.set_persisted(rdd, persisted, outbox)?,
+            Request::SetPersisted(rdd, level) => self.set_persisted(rdd, level, outbox)?,
             Request::Release(rdds) => rdds.into_iter().try_for_each(|rdd| self.release_for_shell(rdd, outbox))?,
             Request::Run(request, blobs) => self.start_job(request, &blobs, outbox)?,
             Request::Recall(blocks) => blocks.into_iter().try_for_each(|block| self.catalog.recall(block))?,
             Request::ListWorkers => outbox.replies.push((self.id, Reply::Workers(workers.statuses()))),
+            Request::ListStorage => outbox.replies.push((self.id, Reply::Storage(self.catalog.storage_statuses()))),
             Request::Cancel(job) => {
                 if self.job(job).is_some() {
                     self.end_job(outbox);
@@ -96,13 +97,31 @@ impl Session {
                 Recorded::Changed(block) => changed = Some(block),
             }
         }
+        self.place_blocks(worker, &report);
         let Some(job) = self.job.as_mut().filter(|job| job.request().id == report.task.job) else { return };
         match (changed, report.unfetched.take()) {
             (Some(block), _) => job.abandon(changed_output(block), outbox),
             (None, Some(unfetched)) => job.fail_fetch((report.task, unfetched), workers, &mut self.catalog, outbox),
-            (None, None) => job.finish_task(report, computed, outbox),
+            (None, None) => match report.setback.take() {
+                Some(setback) => job.set_back((worker, report, setback), workers, &self.catalog, outbox),
+                None => job.finish_task(report, computed, outbox),
+            },
         }
         self.end_job_if_over(outbox);
+    }
+
+    /// Notes what a report says of where blocks are, and of which are gone.
+    pub fn place_blocks(&mut self, worker: WorkerId, report: &Report) {
+        let (directory, mut has_lost) = (&mut self.catalog.directory, false);
+        for &(block, footprint) in &report.placed {
+            has_lost |= directory.place(block, worker, footprint);
+        }
+        if let Some(Setback::Lost { holder, blocks, .. }) = &report.setback {
+            blocks.iter().for_each(|&block| has_lost |= directory.place(block, holder.unwrap_or(worker), None));
+        }
+        if let Some(job) = self.job.as_mut().filter(|_| has_lost) {
+            job.note_lost_blocks();
+        }
     }
 
     pub fn lose_worker(&mut self, worker: WorkerId, name: &str, loss: Loss, cause: &str, outbox: &mut Outbox) {
@@ -157,12 +176,12 @@ impl Session {
         self.release(request.rdd, outbox);
     }
 
-    fn set_persisted(&mut self, rdd: RddId, persisted: bool, outbox: &mut Outbox) -> Result<(), SessionError> {
+    fn set_persisted(&mut self, rdd: RddId, level: Option<Level>, outbox: &mut Outbox) -> Result<(), SessionError> {
         if self.job.is_some() {
             return Err(SessionError::PersistedDuringJob);
         }
         let node = self.catalog.lineage.get(rdd)?;
-        self.catalog.lineage[rdd].cache = match (node.cache, persisted) {
+        self.catalog.lineage[rdd].cache = match (node.cache, level.is_some()) {
             (None, true) => Some(self.catalog.directory.open(rdd, Purpose::Cache, node.rdd.partitions())),
             (Some(storage), false) => {
                 self.free(storage, outbox);
@@ -170,6 +189,7 @@ impl Session {
             }
             (unchanged, _) => unchanged,
         };
+        self.catalog.lineage[rdd].level = level.unwrap_or(Level::MEMORY);
         Ok(())
     }
 

@@ -61,6 +61,10 @@ impl Workers {
         self.cores
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = WorkerId> {
+        self.all.keys().copied()
+    }
+
     pub fn cores_of(&self, id: WorkerId) -> usize {
         self.all[&id].offer.cores
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     fault::Fault,
-    host::{Derivation, Driver, JobOutput, RddHandle, RecordCodec},
+    host::{Compression, Derivation, Driver, ElementType, JobOutput, RddHandle, RecordCodec, SaveFormat, StorageLevel},
     ir::Type,
     runtime::{
         Dynamic, Host, Items, Machine,
@@ -51,6 +51,28 @@ fn rdds(machine: &Machine, handles: Array<Handle>) -> Result<Vec<RddHandle>, Fau
 
 fn count_updates(machine: &mut Machine, output: &mut JobOutput) -> Result<(), Fault> {
     output.updates.drain(..).try_for_each(|update| super::task::accumulate(machine, update))
+}
+
+fn save(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str, format: SaveFormat) -> Result<(), Fault> {
+    let write = machine.ship(write)?;
+    let mut output = run_job(machine, rdd, None, |driver, rdd| driver.save(rdd, write, path, format))?;
+    count_updates(machine, &mut output)
+}
+
+fn compression(codec: &str) -> Result<Option<Compression>, Fault> {
+    match codec {
+        "none" => Ok(None),
+        "gzip" => Ok(Some(Compression::Gzip)),
+        "zstd" => Ok(Some(Compression::Zstd)),
+        "bzip2" => Ok(Some(Compression::Bzip2)),
+        _ => Err(Fault::exception("IllegalArgumentException", format!("there is no codec called {codec:?}"))
+            .help(r#"use "gzip", "zstd", "bzip2" or "none""#)),
+    }
+}
+
+/// A type is given as an empty array of it, and its `Fields.schema`.
+pub(super) fn element_type((none, schema): (Items, &str)) -> ElementType {
+    ElementType { schema: schema.to_owned(), fingerprint: none.item().fingerprint }
 }
 
 fn cut_short(text: &str) -> String {
@@ -106,6 +128,15 @@ builtins! {
 
     fn Runtime::whole_text_files(machine: &mut Machine, path: &str, rdd: Description) -> Result<RddHandle, Fault> {
         define(machine, Derivation::WholeFiles { path: path.to_owned() }, rdd)
+    }
+
+    fn Runtime::object_file(
+        machine: &mut Machine,
+        path: &str,
+        element: (Items, &str),
+        rdd: Description,
+    ) -> Result<RddHandle, Fault> {
+        define(machine, Derivation::ObjectFile { path: path.to_owned(), element: element_type(element) }, rdd)
     }
 
     /// Each partition is given as its batches.
@@ -188,9 +219,17 @@ builtins! {
         Ok(machine.driver()?.driver.partitioner(&rdd).map_or(-1, |id| id as i64))
     }
 
-    fn Runtime::set_persisted(machine: &mut Machine, rdd: Handle, persisted: bool) -> Result<(), Fault> {
+    /// The level is given as the fields of a `StorageLevel`.
+    fn Runtime::set_persisted(
+        machine: &mut Machine,
+        rdd: Handle,
+        level: (bool, bool, bool),
+        replicas: usize,
+    ) -> Result<(), Fault> {
+        let (disk, memory, deserialized) = level;
+        let level = (memory || disk).then_some(StorageLevel { memory, disk, compressed: !deserialized, replicas });
         let rdd = machine.rdd(rdd)?;
-        machine.driver()?.driver.set_persisted(&rdd, persisted);
+        machine.driver()?.driver.set_persisted(&rdd, level);
         Ok(())
     }
 
@@ -220,9 +259,23 @@ builtins! {
         count_updates(machine, &mut output)
     }
 
-    fn Runtime::save_text(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str) -> Result<(), Fault> {
-        let write = machine.ship(write)?;
-        let mut output = run_job(machine, rdd, None, |driver, rdd| driver.save_text(rdd, write, path))?;
-        count_updates(machine, &mut output)
+    fn Runtime::save_text(
+        machine: &mut Machine,
+        rdd: Handle,
+        write: Dynamic,
+        path: &str,
+        codec: &str,
+    ) -> Result<(), Fault> {
+        save(machine, rdd, write, path, SaveFormat::Text(compression(codec)?))
+    }
+
+    fn Runtime::save_objects(
+        machine: &mut Machine,
+        rdd: Handle,
+        write: Dynamic,
+        path: &str,
+        element: (Items, &str),
+    ) -> Result<(), Fault> {
+        save(machine, rdd, write, path, SaveFormat::Objects(element_type(element)))
     }
 }

@@ -83,7 +83,7 @@ impl Checker {
         id
     }
 
-    fn declared_fields(&mut self, id: ClassId) -> Checked<Rc<[Ty]>> {
+    pub(super) fn declared_fields(&mut self, id: ClassId) -> Checked<Rc<[Ty]>> {
         let Class { ast, owner, scope, fields, .. } = self.class(id);
         if let Some(known) = fields {
             return Ok(known.clone());

@@ -27,6 +27,7 @@ mod overload;
 mod pattern;
 mod pattern_literal;
 mod reflect;
+mod schema;
 mod scope;
 mod shown;
 mod statement;

@@ -164,6 +164,8 @@ impl Checker {
                 Ok((!defs.is_empty()).then_some(Term::Defs(defs)))
             }
             Term::Package(_) if &*name.text == "mutable" => Ok(Some(Term::Package(Package::Mutable))),
+            Term::Package(Package::Plain) if &*name.text == "hadoop" => Ok(Some(Term::Package(Package::Hadoop))),
+            Term::Package(Package::Hadoop) if matches!(&*name.text, "io" | "compress") => Ok(Some(owner.clone())),
             Term::Package(Package::Plain) if INNER_PACKAGES.contains(&&*name.text) => Ok(Some(owner.clone())),
             Term::Package(package) => self.prelude_term(&package.qualify(name)),
             Term::Variable(_) | Term::Defs(_) | Term::Class(_) => Ok(None),

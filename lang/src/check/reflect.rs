@@ -17,6 +17,7 @@ pub(super) enum Reflection {
     IsNamed,
     Names,
     TypeName,
+    Schema,
     Each,
     Build,
     /// These two reject the program.
@@ -31,6 +32,7 @@ impl Reflection {
             "is_named" => Self::IsNamed,
             "names" => Self::Names,
             "type_name" => Self::TypeName,
+            "schema" => Self::Schema,
             "each" => Self::Each,
             "build" => Self::Build,
             "unreadable" => Self::Unreadable,
@@ -51,6 +53,7 @@ impl Checker {
             Reflection::IsNamed => Ok(Expr::boolean(is_record && !subject.is(&Con::Tuple(None)), span)),
             Reflection::Names => Ok(Expr::array(names, Con::String.into(), span)),
             Reflection::TypeName => Ok(Expr::string(&subject.to_string(), span)),
+            Reflection::Schema => Ok(Expr::string(&self.schema(subject)?, span)),
             Reflection::Each => {
                 let fields = self.fields_of(&self.read(params[0], span))?;
                 let visits = (0..).zip(names).zip(fields).map(|((index, name), field)| {

@@ -32,6 +32,8 @@ pub(super) enum Term {
 pub(super) enum Package {
     Plain,
     Mutable,
+    /// Only here is `io` a package: it leads to the codecs.
+    Hadoop,
 }
 
 /// What a name in a type can stand for.

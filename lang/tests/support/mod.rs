@@ -37,7 +37,7 @@ impl Driver for Recorder {
         None
     }
 
-    fn set_persisted(&mut self, _: &RddHandle, _: bool) {}
+    fn set_persisted(&mut self, _: &RddHandle, _: Option<StorageLevel>) {}
 
     fn print(&mut self, _: &str) -> Result<(), Fault> {
         Ok(())
@@ -71,7 +71,7 @@ impl Driver for Recorder {
         Err(refusal())
     }
 
-    fn save_text(&mut self, _: &RddHandle, _: ShippedClosure, _: &str) -> Result<JobOutput, Fault> {
+    fn save(&mut self, _: &RddHandle, _: ShippedClosure, _: &str, _: SaveFormat) -> Result<JobOutput, Fault> {
         Err(refusal())
     }
 }

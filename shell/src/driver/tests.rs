@@ -67,11 +67,13 @@ fn with_session(cores: usize, memory: Option<u64>, test: impl FnOnce(&mut Bench)
         let screen = Rc::new(RefCell::new(Screen::default()));
         let interrupt = screen.borrow().interrupt.clone();
         let input = StandardInput::new(false, None, interrupt.clone());
+        let budget = worker::Budget::new(memory, 1);
         let driver = ClusterDriver::new(
-            local::start(cores, worker::Budget::new(memory, 1)).unwrap(),
+            local::start(cores, budget).unwrap(),
             Box::new(screen.clone()),
             input,
             interrupt.clone(),
+            budget,
         );
         test(&mut Bench { session: Session::new(Box::new(driver), interrupt, &[], lang::Optimization::On), screen });
     };
@@ -115,11 +117,12 @@ fn a_shuffle_is_written_once() {
 }
 
 #[test]
-fn what_does_not_fit_in_the_cache_is_computed_again() {
-    for (memory, expected) in [(None, "1234"), (Some(0), "12341234")] {
+fn what_does_not_fit_in_the_cache_is_computed_again_and_prints_nothing_new() {
+    for (memory, is_kept) in [(None, true), (Some(0), false)] {
         with_session(2, memory, move |bench| {
-            let script = "val r = sc.parallelize(1 to 4, 2).map { n => print(n); n }.cache(); r.count(); r.count()";
-            assert_eq!(bench.prints(script), expected);
+            let script = "val r = sc.parallelize(1 to 4, 2).map { n => print(n); System.nano_time }.cache()
+                          print(r.max() == r.max())";
+            assert_eq!(bench.prints(script), format!("1234{is_kept}"));
         });
     }
 }

@@ -16,6 +16,7 @@ pub enum Command<'a> {
     Vars,
     Load(&'a Path),
     Save(&'a Path),
+    Storage,
     Workers,
     Quit,
 }
@@ -62,6 +63,12 @@ const FORMS: &[Form] = &[
         argument: Argument::File,
         summary: "write the inputs that succeeded as a script",
         build: |file| Command::Save(path(file)),
+    },
+    Form {
+        name: "storage",
+        argument: Argument::None,
+        summary: "show what is cached, where, and how large",
+        build: |_| Command::Storage,
     },
     Form {
         name: "workers",

@@ -9,7 +9,7 @@ use crate::draw::{
     table::{self, Layout},
 };
 
-const LAYOUT: Layout = Layout { cell_lines: Some(3), is_framed: true };
+pub const LAYOUT: Layout = Layout { cell_lines: Some(3), is_framed: true };
 
 /// Every string in an [`Echo`] may come from a log, so control characters are escaped in all of them.
 pub fn render(Echo { name, ty, shown, .. }: &Echo, canvas: Canvas) -> Drawing {
@@ -43,7 +43,7 @@ pub fn render_workers(workers: &[WorkerStatus], canvas: Canvas) -> Drawing {
     table::draw(&columns, &Vec::from_iter(workers.iter().map(row)), LAYOUT, canvas)
 }
 
-fn line(text: &str) -> Drawing {
+pub fn line(text: &str) -> Drawing {
     Drawing { text: format!("{}\n", escape_controls(text)), remark: None }
 }
 

@@ -7,6 +7,7 @@ mod editor;
 mod help;
 mod highlight;
 mod history;
+mod storage;
 mod transcript;
 mod workspace;
 

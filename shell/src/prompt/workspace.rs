@@ -1,17 +1,18 @@
 //! What the prompt remembers besides the session, and what each command does with it.
 
 use std::{
+    collections::HashMap,
     fmt::Display,
     path::Path,
     time::{Duration, Instant},
 };
 
-use engine::Reads;
-use lang::{Echo, Shown};
+use engine::{RddId, Reads};
+use lang::{Echo, Mode, Shown};
 
 use super::{
     command::{self, Command},
-    echo, help,
+    echo, help, storage,
     transcript::Transcript,
 };
 use crate::{
@@ -46,6 +47,11 @@ impl Workspace {
             Command::Vars => self.list_bindings(),
             Command::Load(path) => self.load(path).and_then(|echoes| self.echo(echoes)),
             Command::Save(path) => self.save(path),
+            Command::Storage => {
+                let names = self.names_of_rdds()?;
+                let statuses = self.shell.storage().map_err(failure)?;
+                self.shell.print_drawing(storage::render(&statuses, &names, self.shell.streams().canvas()))
+            }
             Command::Workers => {
                 let workers = self.shell.workers().map_err(failure)?;
                 self.shell.print_drawing(echo::render_workers(&workers, self.shell.streams().canvas()))
@@ -110,6 +116,18 @@ impl Workspace {
             return self.shell.remark("nothing is defined yet");
         }
         self.print_bindings(&bindings)
+    }
+
+    fn names_of_rdds(&mut self) -> Result<HashMap<RddId, String>, Status> {
+        let is_rdd = |binding: &Echo| matches!(binding.shown, Shown::Nothing) && binding.ty.starts_with("RDD[");
+        let rdds = self.bindings()?.into_iter().rev().filter(is_rdd);
+        let with_id = |Echo { name, .. }| {
+            let echoes =
+                self.shell.session().run(":storage", &format!("{}.id", as_identifier(&name)), Mode::Expression);
+            let Shown::Text(id) = echoes.ok()?.pop()?.shown else { return None };
+            Some((RddId(id.parse().ok()?), name))
+        };
+        Ok(rdds.filter_map(with_id).collect())
     }
 
     fn describe(&mut self, name: &str) -> Result<(), Status> {

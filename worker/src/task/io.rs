@@ -1,33 +1,34 @@
 //! Connects the loop of one segment to its sources and its sink.
 
-use std::{slice, vec};
+use std::{slice, sync::Arc, vec};
 
 use engine::{Batch, Piece, Segment, Sink, Source};
 use lang::{Bookmark, Fault, Input, Pipe, Place, TaskIo};
 
-use super::{Execution, Surroundings, writers};
+use super::{Execution, Surroundings, stored::StoredReader, writers};
 use crate::{
     internal_fault, io_fault,
+    objects::ObjectReader,
     save::PartFile,
     scratch::Runs,
-    text::{TextReader, TextSplit},
+    store::{Block, BlockBuilder},
+    stored_split::StoredSplit,
+    text::TextReader,
 };
 
 pub struct SegmentIo<'e, 'a> {
     execution: &'e mut Execution<'a>,
     inputs: Vec<Cursor<'a>>,
     buckets: usize,
-    written: Written,
-    file: Option<PartFile>,
+    output: Output,
     runs: Runs,
     is_recovery: bool,
 }
 
-/// Batches in the order of writing, and the bucket of each.
-#[derive(Default)]
-pub struct Written {
-    pub batches: Vec<Batch>,
-    pub buckets: Vec<usize>,
+enum Output {
+    Block(BlockBuilder),
+    Driver,
+    File(Box<PartFile>),
 }
 
 /// How far one input has been read. A source is opened only when the one before it has ended.
@@ -45,69 +46,73 @@ impl Cursor<'_> {
 enum Reader {
     Text(Box<TextReader>),
     WholeFile(Option<Input>),
-    Shared(vec::IntoIter<Batch>),
-    Private(vec::IntoIter<Batch>),
+    Objects(ObjectReader),
+    Parallelized(vec::IntoIter<Batch>),
+    /// With the kind of input that its batches are.
+    Stored(StoredReader, fn(Batch) -> Input),
 }
 
 impl<'e, 'a> SegmentIo<'e, 'a> {
     pub fn open(execution: &'e mut Execution<'a>, segment: &'a Segment) -> Result<Self, Fault> {
-        let (buckets, file) = match &segment.sink {
-            Sink::Temporary | Sink::Cache(_) | Sink::Driver => (1, None),
-            Sink::Shuffle { buckets, .. } => (*buckets, None),
-            Sink::Save { folder, partition } => (0, Some(PartFile::create(folder, *partition)?)),
+        let output = match (execution.role(segment), &segment.sink) {
+            (Some(role), _) => Output::Block(BlockBuilder::new(execution.surroundings.store, role)),
+            (None, Sink::Save { folder, partition }) => {
+                Output::File(Box::new(PartFile::create(folder, *partition).map_err(|trouble| execution.fail(trouble))?))
+            }
+            (None, _) => Output::Driver,
         };
+        let buckets = if let Sink::Shuffle { buckets, .. } = segment.sink { buckets } else { 1 };
         let inputs = segment.inputs.iter().map(|sources| Cursor { open: None, unopened: sources.iter() }).collect();
-        Ok(Self {
-            execution,
-            inputs,
-            buckets,
-            written: Written::default(),
-            file,
-            runs: Runs::default(),
-            is_recovery: segment.is_recovery,
-        })
+        Ok(Self { execution, inputs, buckets, output, runs: Runs::default(), is_recovery: segment.is_recovery })
     }
 
-    pub fn close(self) -> Result<Written, Fault> {
+    /// Gives the block that the loop wrote, if its sink is one.
+    pub fn close(self) -> Result<Option<Arc<Block>>, Fault> {
         // A loop may stop before its inputs end.
         for writer in writers(self.inputs.into_iter().flat_map(|cursor| cursor.unopened)) {
             self.execution.leave_block(writer);
         }
-        if let Some(file) = self.file {
-            self.execution.output.saved = Some(file.close()?);
+        match self.output {
+            Output::Block(builder) => return builder.finish().map(Some).map_err(|error| self.execution.fail(error)),
+            Output::File(file) => {
+                self.execution.report.output.saved =
+                    Some(file.close().map_err(|trouble| self.execution.fail(trouble))?);
+            }
+            Output::Driver => {}
         }
-        Ok(self.written)
+        Ok(None)
     }
 
     fn open_source(&mut self, source: &Source) -> Result<Reader, Fault> {
-        let Surroundings { blobs, blocks, fetched, .. } = self.execution.surroundings;
+        let Surroundings { blobs, fetched, .. } = self.execution.surroundings;
         Ok(match *source {
-            Source::Split(ref split) => {
-                let split: TextSplit = split.decode().map_err(internal_fault)?;
-                let reader = TextReader::open(&split).map_err(io_fault)?;
-                if split.is_one_record() {
-                    let (url, text) = reader.read_whole().map_err(io_fault)?;
+            Source::Split(ref place) => match place.decode().map_err(internal_fault)? {
+                StoredSplit::Text(split) if split.is_one_record() => {
+                    let (url, text) = TextReader::open(&split).and_then(TextReader::read_whole).map_err(io_fault)?;
                     Reader::WholeFile(Some(Input::File(url, text)))
-                } else {
-                    Reader::Text(Box::new(reader))
                 }
-            }
+                StoredSplit::Text(split) => Reader::Text(Box::new(TextReader::open(&split).map_err(io_fault)?)),
+                StoredSplit::Objects(split) => Reader::Objects(ObjectReader::open(&split)?),
+            },
             Source::Parallelized(ref ids) => {
-                Reader::Shared(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
+                Reader::Parallelized(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
             }
-            Source::Cached(block) => {
-                let remote = fetched.get(&Piece { block, bucket: None }).cloned();
-                Reader::Shared(remote.map_or_else(|| blocks.cached(block), Ok)?.into_iter())
+            Source::Cached(id) => {
+                let reader = match fetched.get(&Piece { block: id, bucket: None }) {
+                    Some((block, piece)) => StoredReader::block(block.clone(), *piece, None),
+                    None => StoredReader::block(self.execution.cached[&id].clone(), 0, Some(id)),
+                };
+                Reader::Stored(reader, Input::Shared)
             }
             Source::Shuffle { storage, maps, bucket } => {
-                Reader::Private(blocks.bucket(storage, maps, bucket, fetched)?.into_iter())
+                Reader::Stored(StoredReader::shuffle(storage, 0..maps, bucket), Input::Private)
             }
             Source::Segment(writer) => {
-                let batches = self.execution.read_block(writer)?.into_iter();
+                let block = self.execution.read_block(writer)?;
                 // A persisted partition is read-only whether or not the cache had room for it.
                 match self.execution.segments[writer].sink {
-                    Sink::Cache(_) => Reader::Shared(batches),
-                    _ => Reader::Private(batches),
+                    Sink::Cache(id, _) => Reader::Stored(StoredReader::block(block, 0, Some(id)), Input::Shared),
+                    _ => Reader::Stored(StoredReader::block(block, 0, None), Input::Private),
                 }
             }
         })
@@ -122,8 +127,12 @@ impl TaskIo for SegmentIo<'_, '_> {
             let piece = match &mut cursor.open {
                 Some(Reader::Text(reader)) => reader.next_block(buffer).map_err(io_fault)?.map(Input::Text),
                 Some(Reader::WholeFile(file)) => file.take(),
-                Some(Reader::Shared(batches)) => batches.next().map(Input::Shared),
-                Some(Reader::Private(batches)) => batches.next().map(Input::Private),
+                Some(Reader::Objects(reader)) => reader.next_batch()?.map(Input::Private),
+                Some(Reader::Parallelized(batches)) => batches.next().map(Input::Shared),
+                Some(Reader::Stored(reader, kind)) => {
+                    let batch = reader.next_batch(self.execution.surroundings);
+                    batch.map_err(|trouble| self.execution.fail(trouble))?.map(*kind)
+                }
                 None => None,
             };
             if let Some(piece) = piece {
@@ -152,9 +161,15 @@ impl TaskIo for SegmentIo<'_, '_> {
         if bucket >= self.buckets {
             return Err(Fault::fatal(format!("a record was sent to partition {bucket} of {}", self.buckets)));
         }
-        self.written.batches.push(batch);
-        self.written.buckets.push(bucket);
-        Ok(())
+        match &mut self.output {
+            Output::Block(builder) => builder.append(bucket, batch).map_err(|error| self.execution.fail(error)),
+            Output::File(file) => file.write_batch(&batch).map_err(|trouble| self.execution.fail(trouble)),
+            Output::Driver => {
+                self.execution.count_output(size_of_val(&*batch))?;
+                self.execution.report.output.batches.push(batch);
+                Ok(())
+            }
+        }
     }
 
     fn working_memory(&self) -> usize {
@@ -162,15 +177,18 @@ impl TaskIo for SegmentIo<'_, '_> {
     }
 
     fn spill(&mut self, run: usize, batch: Batch) -> Result<(), Fault> {
-        Ok(self.runs.append(run, &batch)?)
+        self.runs.append(run, &batch).map_err(|error| self.execution.fail(error))
     }
 
     fn read_spilled(&mut self, run: usize, position: usize) -> Result<Option<Batch>, Fault> {
-        Ok(self.runs.read(run, position)?)
+        self.runs.read(run, position).map_err(|error| self.execution.fail(error))
     }
 
     fn write_text(&mut self, text: &str) -> Result<(), Fault> {
-        self.file.as_mut().ok_or_else(|| internal_fault("a task that saves nothing wrote text"))?.write(text)
+        let Output::File(file) = &mut self.output else {
+            return Err(internal_fault("a task that saves nothing wrote text"));
+        };
+        file.write_text(text).map_err(|trouble| self.execution.fail(trouble))
     }
 
     fn pipe(&mut self, pipe: Pipe) -> Result<Vec<u8>, Fault> {
@@ -179,7 +197,8 @@ impl TaskIo for SegmentIo<'_, '_> {
 
     fn print(&mut self, text: &str) -> Result<(), Fault> {
         if !self.is_recovery {
-            self.execution.output.printed.push_str(text);
+            self.execution.count_output(text.len())?;
+            self.execution.report.output.printed.push_str(text);
         }
         Ok(())
     }

@@ -1,19 +1,21 @@
 //! Runs the segments of one task on one thread, each when its block is first needed.
 
 mod io;
+mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::mem;
+use std::{collections::HashMap, sync::Arc};
 
-use engine::{Batch, BlockId, Opaque, Segment, Sink, Source, Step, Task, TaskOutput};
+use engine::{BlockId, Opaque, Piece, Report, Segment, Sink, Source, Step, Task};
 use lang::{AccumulatorUpdate, Fault, Interrupt, TaskIo};
 
-use self::io::{SegmentIo, Written};
+use self::io::SegmentIo;
 use crate::{
     blobs::BlobStore,
-    blocks::{BlockStore, Fetched},
-    internal_fault,
+    check_result_size, internal_fault,
+    store::{Block, BlockStore, Fetched, Role},
+    trouble::{Loss, Trouble},
 };
 
 /// How many loops may be under way on one stack. An input of several blocks has each computed when the loop reaches
@@ -24,10 +26,12 @@ const MAX_NESTED_LOOPS: usize = 4;
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
     pub blobs: &'a BlobStore,
-    pub blocks: &'a BlockStore,
+    pub store: &'a Arc<BlockStore>,
     pub fetched: &'a Fetched,
     pub interrupt: &'a Interrupt,
     pub working_bytes: usize,
+    /// The most records and text that the task may have for the driver.
+    pub result_bytes: usize,
     pub run_loop: &'a RunLoop<'a>,
 }
 
@@ -37,34 +41,31 @@ pub struct Execution<'a> {
     segments: &'a [Segment],
     surroundings: Surroundings<'a>,
     /// One for each segment.
-    blocks: Vec<Block>,
+    blocks: Vec<Intermediate>,
+    /// The inputs that are cached on this worker. Holding them from the start keeps them from being evicted.
+    cached: HashMap<BlockId, Arc<Block>>,
     loops_under_way: usize,
-    /// These two are the caller's, because they are reported even if the task fails or panics.
-    output: &'a mut TaskOutput,
-    stored: &'a mut Vec<BlockId>,
+    /// The caller's, because it is sent even if the task fails or panics.
+    report: &'a mut Report,
+    output_bytes: usize,
 }
 
 #[derive(Clone, Default)]
-struct Block {
+struct Intermediate {
     is_written: bool,
     /// Taken by the last reader.
-    batches: Vec<Batch>,
+    block: Option<Arc<Block>>,
     readers_left: usize,
     /// Whether its records, or what is made of them, go into the cache or a shuffle.
     is_lasting: bool,
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(
-        task: &'a Task,
-        surroundings: Surroundings<'a>,
-        output: &'a mut TaskOutput,
-        stored: &'a mut Vec<BlockId>,
-    ) -> Result<Self, Fault> {
-        output.reads = task.reads();
-        let mut blocks = vec![Block::default(); task.segments.len()];
+    pub fn new(task: &'a Task, surroundings: Surroundings<'a>, report: &'a mut Report) -> Result<Self, Fault> {
+        report.output.reads = task.reads();
+        let mut blocks = vec![Intermediate::default(); task.segments.len()];
         for (reader, segment) in task.segments.iter().enumerate().rev() {
-            blocks[reader].is_lasting |= matches!(segment.sink, Sink::Cache(_) | Sink::Shuffle { .. });
+            blocks[reader].is_lasting |= matches!(segment.sink, Sink::Cache(..) | Sink::Shuffle { .. });
             let is_lasting = blocks[reader].is_lasting;
             for writer in writers(segment.sources()) {
                 let block = blocks[..reader].get_mut(writer);
@@ -73,24 +74,27 @@ impl<'a> Execution<'a> {
                 block.is_lasting |= is_lasting;
             }
         }
-        Ok(Self { segments: &task.segments, surroundings, blocks, loops_under_way: 0, output, stored })
+        let cached = hold_cached(task, surroundings, report)?;
+        Ok(Self { segments: &task.segments, surroundings, blocks, cached, loops_under_way: 0, report, output_bytes: 0 })
     }
 
     pub fn run(mut self) -> Result<(), Fault> {
         self.segments.len().checked_sub(1).map_or(Ok(()), |last| self.run_up_to(last))
     }
 
-    /// The batches that a segment writes, for one of its readers.
-    fn read_block(&mut self, writer: usize) -> Result<Vec<Batch>, Fault> {
+    /// The block that a segment writes, for one of its readers.
+    fn read_block(&mut self, writer: usize) -> Result<Arc<Block>, Fault> {
         self.run_up_to(writer)?;
-        Ok(self.leave_block(writer).unwrap_or_else(|| self.blocks[writer].batches.clone()))
+        let block = self.blocks[writer].block.clone();
+        self.leave_block(writer);
+        block.ok_or_else(|| internal_fault("a segment reads one that writes no block"))
     }
 
-    /// Counts one reader less, and takes the batches out if that was the last.
-    fn leave_block(&mut self, writer: usize) -> Option<Vec<Batch>> {
+    /// Counts one reader less, and lets go of the block if that was the last.
+    fn leave_block(&mut self, writer: usize) {
         let block = &mut self.blocks[writer];
         block.readers_left -= 1;
-        (block.readers_left == 0).then(|| mem::take(&mut block.batches))
+        block.block.take_if(|_| block.readers_left == 0);
     }
 
     /// Runs a segment unless it has run, after those whose blocks it needs from its start.
@@ -114,40 +118,75 @@ impl<'a> Execution<'a> {
 
     fn run_segment(&mut self, number: usize) -> Result<(), Fault> {
         self.check_interrupt()?;
-        let (segment, Surroundings { blocks, run_loop, .. }) = (&self.segments[number], self.surroundings);
+        let (segment, Surroundings { store, run_loop, .. }) = (&self.segments[number], self.surroundings);
         self.loops_under_way += 1;
         let mut io = SegmentIo::open(self, segment)?;
         let mut updates = run_loop(&segment.steps, &mut io)?;
         if segment.is_recovery {
             updates.clear();
         }
-        let Written { batches, buckets } = io.close()?;
+        let block = io.close()?;
         self.loops_under_way -= 1;
 
         let is_lasting = self.blocks[number].is_lasting;
-        self.output
+        self.report
+            .output
             .updates
             .extend(updates.into_iter().map(|update| Opaque::encode(&AccumulatorUpdate { is_lasting, ..update })));
         self.blocks[number].is_written = true;
-        match segment.sink {
-            Sink::Temporary => self.blocks[number].batches = batches,
-            Sink::Cache(block) => {
-                self.stored.extend(blocks.cache(block, &batches).then_some(block));
-                self.blocks[number].batches = batches;
-            }
-            Sink::Shuffle { block, .. } => {
-                blocks.publish_map_output(block, buckets.into_iter().zip(batches).collect());
-                self.stored.push(block);
-            }
-            Sink::Driver => self.output.batches = batches,
-            Sink::Save { .. } => {}
+        if let Sink::Cache(id, _) | Sink::Shuffle { block: id, .. } = segment.sink
+            && let Some((role, block)) = self.role(segment).zip(block.as_ref())
+        {
+            self.report.checksum = store.publish(id, role, block).checksum;
+            self.report.stored.push(id);
         }
+        self.blocks[number].block = block;
         Ok(())
+    }
+
+    /// What the block of a segment is for, if it writes one.
+    fn role(&self, segment: &Segment) -> Option<Role> {
+        match segment.sink {
+            Sink::Temporary => Some(Role::Temporary),
+            Sink::Cache(BlockId { storage, .. }, level) => {
+                Some(Role::Cache { storage, level, job: self.report.task.job, is_recovery: segment.is_recovery })
+            }
+            Sink::Shuffle { block, .. } => Some(Role::Shuffle(block.storage)),
+            Sink::Driver | Sink::Save { .. } => None,
+        }
+    }
+
+    /// Counts more records or text for the driver.
+    fn count_output(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.output_bytes += bytes;
+        check_result_size("the output of one task", self.output_bytes, self.surroundings.result_bytes)
+    }
+
+    fn fail(&mut self, trouble: impl Into<Trouble>) -> Fault {
+        trouble.into().note_in(self.report)
     }
 
     fn check_interrupt(&self) -> Result<(), Fault> {
         if self.surroundings.interrupt.is_raised() { Err(Fault::cancelled()) } else { Ok(()) }
     }
+}
+
+fn hold_cached(
+    task: &Task,
+    surroundings: Surroundings,
+    report: &mut Report,
+) -> Result<HashMap<BlockId, Arc<Block>>, Fault> {
+    let (mut held, mut absent) = (HashMap::new(), Vec::new());
+    for source in task.segments.iter().flat_map(Segment::sources) {
+        let &Source::Cached(id) = source else { continue };
+        if !surroundings.fetched.contains_key(&Piece { block: id, bucket: None }) {
+            match surroundings.store.get(id, Some(report.task.job)) {
+                Some(block) => _ = held.insert(id, block),
+                None => absent.push(id),
+            }
+        }
+    }
+    if absent.is_empty() { Ok(held) } else { Err(Trouble::from(Loss::absent(absent)).note_in(report)) }
 }
 
 /// The segments whose blocks are among `sources`.

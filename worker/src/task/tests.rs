@@ -6,25 +6,25 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use engine::{Blob, Closure};
+use engine::{Batch, Blob, Closure, JobId, Level, SessionId, TaskId};
 use lang::Input;
 
 use super::*;
-use crate::{blocks::tests::block, text};
+use crate::{store::tests::block, text};
 
 struct Bench {
     blobs: BlobStore,
-    blocks: BlockStore,
+    store: Arc<BlockStore>,
     interrupt: Interrupt,
     segments: Vec<Segment>,
-    output: TaskOutput,
-    stored: Vec<BlockId>,
+    report: Report,
 }
 
 impl Bench {
-    fn new(memory: Option<u64>) -> Self {
-        let (blobs, interrupt, segments, output, stored) = Default::default();
-        Self { blobs, blocks: BlockStore::new(memory), interrupt, segments, output, stored }
+    fn new(memory: Option<usize>) -> Self {
+        let (blobs, interrupt, segments) = Default::default();
+        let report = Report::new(TaskId { session: SessionId(0), job: JobId(0), index: 0, attempt: 0 });
+        Self { blobs, store: BlockStore::new(memory.unwrap_or(usize::MAX)), interrupt, segments, report }
     }
 
     fn segment(&mut self, inputs: Vec<Vec<Source>>, sink: Sink) -> Source {
@@ -38,14 +38,15 @@ impl Bench {
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| body(steps[0].partition, io).map(|()| Vec::new());
         let surroundings = Surroundings {
             blobs: &self.blobs,
-            blocks: &self.blocks,
+            store: &self.store,
+            result_bytes: 1 << 20,
             fetched: &Fetched::new(),
             interrupt: &self.interrupt,
             working_bytes: 0,
             run_loop,
         };
         let task = Task { segments: self.segments.clone() };
-        Execution::new(&task, surroundings, &mut self.output, &mut self.stored)?.run()
+        Execution::new(&task, surroundings, &mut self.report)?.run()
     }
 }
 
@@ -72,7 +73,7 @@ fn a_coalesced_partition_holds_one_of_its_parents_at_a_time() {
         written.borrow_mut().push(batch);
         Ok(())
     });
-    assert_eq!((outcome, bench.output.batches.concat()), (Ok(()), vec![55]));
+    assert_eq!((outcome, bench.report.output.batches.concat()), (Ok(()), vec![55]));
 }
 
 #[test]
@@ -84,7 +85,7 @@ fn a_parent_that_the_loop_never_reaches_is_not_computed() {
         io.print(&format!("{number} "))?;
         if number == 3 { io.read(0, &mut Vec::new()).map(drop) } else { add_up(io, 0).map(drop) }
     });
-    assert_eq!((outcome, bench.output.printed.as_str()), (Ok(()), "0 3 "));
+    assert_eq!((outcome, bench.report.output.printed.as_str()), (Ok(()), "0 3 "));
 }
 
 #[test]
@@ -99,7 +100,10 @@ fn deeply_nested_coalescing_uses_a_bounded_stack() {
         deepest.set(deepest.get().max(depth.get()));
         add_up(io, 1).map(|_| depth.set(depth.get() - 1))
     });
-    assert_eq!((outcome, bench.output.batches.concat(), deepest.get()), (Ok(()), vec![20_001], MAX_NESTED_LOOPS));
+    assert_eq!(
+        (outcome, bench.report.output.batches.concat(), deepest.get()),
+        (Ok(()), vec![20_001], MAX_NESTED_LOOPS)
+    );
 }
 
 #[test]
@@ -114,28 +118,32 @@ fn a_block_with_two_readers_is_written_once_and_freed_after_both() {
         io.print(&format!("{:?} ", written.borrow().first().map(|first| first.strong_count())))?;
         add_up(io, 1).map(|batch| written.borrow_mut().push(batch))
     });
-    assert_eq!((outcome, bench.output.printed.as_str()), (Ok(()), "None Some(1) Some(1) Some(0) "));
+    assert_eq!((outcome, bench.report.output.printed.as_str()), (Ok(()), "None Some(1) Some(1) Some(0) "));
 }
 
 #[test]
 fn a_persisted_partition_is_read_only_even_without_room_for_it() {
-    for (memory, stored) in [(8, vec![block(1, 0)]), (7, vec![])] {
+    for (memory, is_kept) in [(48, true), (47, false)] {
         let mut bench = Bench::new(Some(memory));
-        let cached = bench.segment(vec![vec![]], Sink::Cache(block(1, 0)));
+        let cached = bench.segment(vec![vec![]], Sink::Cache(block(1, 0), Level::MEMORY));
         bench.segment(vec![vec![cached]], Sink::Driver);
-        let outcome = bench.run(|number, io| {
-            assert_eq!(matches!(io.read(0, &mut Vec::new())?, Input::Shared(_)), number == 1);
-            add_up(io, 5).map(drop)
+        let outcome = bench.run(|number, io| match io.read(0, &mut Vec::new())? {
+            Input::Shared(batch) if number == 1 => io.write(0, batch),
+            _ => io.write(0, [5 + number as u64].into()),
         });
-        assert_eq!((outcome, bench.stored), (Ok(()), stored));
+        assert_eq!((outcome, bench.report.stored), (Ok(()), vec![block(1, 0)]));
+        assert_eq!(
+            (bench.report.output.batches.concat(), bench.store.get(block(1, 0), None).is_some()),
+            (vec![5], is_kept)
+        );
     }
 }
 
 #[test]
 fn an_interrupted_task_keeps_its_whole_partitions_and_no_half_built_one() {
     let mut bench = Bench::new(None);
-    let whole = bench.segment(vec![vec![]], Sink::Cache(block(1, 0)));
-    let half = bench.segment(vec![vec![whole]], Sink::Cache(block(2, 0)));
+    let whole = bench.segment(vec![vec![]], Sink::Cache(block(1, 0), Level::MEMORY));
+    let half = bench.segment(vec![vec![whole]], Sink::Cache(block(2, 0), Level::MEMORY));
     bench.segment(vec![vec![half]], Sink::Driver);
     let interrupt = bench.interrupt.clone();
     let outcome = bench.run(|number, io| {
@@ -145,8 +153,8 @@ fn an_interrupted_task_keeps_its_whole_partitions_and_no_half_built_one() {
         }
         add_up(io, 0).map(drop)
     });
-    assert_eq!((outcome, bench.stored), (Err(Fault::cancelled()), vec![block(1, 0)]));
-    assert!(bench.blocks.cached(block(2, 0)).is_err());
+    assert_eq!((outcome, bench.report.stored), (Err(Fault::cancelled()), vec![block(1, 0)]));
+    assert!(bench.store.get(block(2, 0), None).is_none());
 }
 
 #[test]
@@ -154,7 +162,7 @@ fn a_bucket_that_does_not_exist_is_refused() {
     let mut bench = Bench::new(None);
     bench.segment(vec![vec![]], Sink::Shuffle { block: block(1, 0), buckets: 2 });
     let outcome = bench.run(|_, io| io.write(2, [1].into()));
-    assert_eq!((outcome, bench.stored), (Err(Fault::fatal("a record was sent to partition 2 of 2")), vec![]));
+    assert_eq!((outcome, bench.report.stored), (Err(Fault::fatal("a record was sent to partition 2 of 2")), vec![]));
 }
 
 #[test]
@@ -163,7 +171,10 @@ fn splits_are_read_in_turn_and_locate_their_lines() {
     fs::write(folder.path().join("app.log"), "a\nb\nc\nd\n").unwrap();
     let splits = text::splits("app.log", folder.path(), 2).unwrap();
     let mut bench = Bench::new(None);
-    bench.segment(vec![splits.iter().map(|split| Source::Split(Opaque::encode(split))).collect()], Sink::Driver);
+    bench.segment(
+        vec![splits.into_iter().map(|split| Source::Split(engine::Split::from(split).place)).collect()],
+        Sink::Driver,
+    );
     let copy = |_, io: &mut dyn TaskIo| {
         let mut buffer = Vec::new();
         while let Input::Text(lines) = io.read(0, &mut buffer)? {
@@ -172,7 +183,7 @@ fn splits_are_read_in_turn_and_locate_their_lines() {
         }
         Ok(())
     };
-    assert_eq!((bench.run(copy), bench.output.printed.as_str()), (Ok(()), "app.log:1 a\nb\nc\napp.log:4 d\n"));
+    assert_eq!((bench.run(copy), bench.report.output.printed.as_str()), (Ok(()), "app.log:1 a\nb\nc\napp.log:4 d\n"));
 
     fs::remove_file(folder.path().join("app.log")).unwrap();
     let fault = bench.run(copy).unwrap_err();

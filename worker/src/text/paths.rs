@@ -16,7 +16,7 @@ use super::TextError;
 pub(super) const MAX_ALTERNATIVES: usize = 10_000;
 
 /// The files that `path` stands for, in reading order. They are relative to `working_dir` if `path` is.
-pub(super) fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, TextError> {
+pub fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, TextError> {
     let finder = Finder { working_dir };
     let items = if finder.literal(path).is_some() { vec![path] } else { split_list(path) };
     let mut files = Vec::new();

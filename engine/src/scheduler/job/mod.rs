@@ -8,13 +8,14 @@ mod claims;
 mod placement;
 mod queue;
 mod recovery;
+mod setbacks;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     time::Duration,
 };
 
-use self::{claims::Claims, queue::Queue, recovery::Recovery};
+use self::{claims::Claims, queue::Queue, recovery::Recovery, setbacks::Setbacks};
 use super::Outbox;
 use crate::{
     message::{JobNews, JobRequest, Order, Receipt, Reply, Report, SessionId, TaskId, TaskOutput, WorkerId},
@@ -50,10 +51,12 @@ pub struct Job {
     /// Running tasks that deserve a backup.
     stragglers: Vec<usize>,
     recovery: Recovery,
+    setbacks: Setbacks,
 
     /// Output that waits for that of earlier tasks.
     early: HashMap<usize, (TaskOutput, Receipt)>,
     unprinted_bytes: usize,
+    result_bytes: usize,
 }
 
 struct Work {
@@ -106,8 +109,10 @@ impl Job {
             claims: Claims::default(),
             stragglers: Vec::new(),
             recovery: Recovery::default(),
+            setbacks: Setbacks::default(),
             early: HashMap::new(),
             unprinted_bytes: 0,
+            result_bytes: 0,
         };
         for stage in stages {
             job.add_stage(stage);
@@ -143,6 +148,7 @@ impl Job {
             self.fail_from(if is_repair { 0 } else { index + 1 }, JobNews::Failed(fault), outbox);
         }
         self.finished += 1;
+        self.result_bytes += output.result_bytes();
         self.tell_progress(outbox);
         if !is_repair {
             self.recovery.note_progress();
@@ -222,6 +228,9 @@ impl Job {
     }
 
     fn tell_progress(&self, outbox: &mut Outbox) {
-        self.tell(JobNews::Progress { finished: self.finished, total: self.tasks.len() }, outbox);
+        self.tell(
+            JobNews::Progress { finished: self.finished, total: self.tasks.len(), result_bytes: self.result_bytes },
+            outbox,
+        );
     }
 }

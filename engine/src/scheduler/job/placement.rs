@@ -22,10 +22,9 @@ type Placement = (usize, Task, WorkerId);
 impl Job {
     /// Starts an attempt on a worker that has a free slot, if there is one to start.
     pub fn next_attempt(&mut self, workers: &Workers, catalog: &Catalog) -> Option<(TaskId, Task, WorkerId)> {
-        let (index, task, worker) = (self.next_suspect(workers, catalog))
-            .or_else(|| self.next_in_order(workers, catalog))
-            .or_else(|| self.queue.pop_overdue(workers, self.now))
-            .or_else(|| self.next_backup(workers, catalog))?;
+        let (index, task, worker) = self
+            .next_placement(workers, catalog)
+            .or_else(|| self.repair_if_stalled(catalog).then(|| self.next_placement(workers, catalog))?)?;
         let id = TaskId { session: self.session, job: self.request.id, index, attempt: self.tasks[index].attempts };
         self.tasks[index].attempts += 1;
         let attempt = Attempt { id, worker, started: self.now, round: self.recovery.round };
@@ -45,6 +44,18 @@ impl Job {
             matches!(&attempts[..], [only] if self.now - only.started >= limit)
         };
         self.stragglers = self.running.iter().rev().filter(straggles).map(|(&index, _)| index).collect();
+    }
+
+    fn next_placement(&mut self, workers: &Workers, catalog: &Catalog) -> Option<Placement> {
+        // Tasks that are planned already wait too, unless the printed text may be waiting for one of them.
+        let is_draining = self.early.is_empty() || self.running.contains_key(&self.relayed);
+        if self.unprinted_bytes > MAX_UNPRINTED_BYTES && is_draining {
+            return self.next_backup(workers, catalog);
+        }
+        (self.next_suspect(workers, catalog))
+            .or_else(|| self.next_in_order(workers, catalog))
+            .or_else(|| self.queue.pop_overdue(workers, self.now))
+            .or_else(|| self.next_backup(workers, catalog))
     }
 
     /// Plans tasks until one can start. Those on the way that prefer a busy worker queue for it.
@@ -68,7 +79,7 @@ impl Job {
             self.wait = planned.as_ref().err().map(|&wait| (index, wait));
             let PlannedTask { task, preference } = planned.ok()?;
             self.pending.pop_first();
-            match workers.preferred(&preference) {
+            match self.refuge(index, workers).or_else(|| workers.preferred(&preference)) {
                 Some(worker) => self.queue.push(index, task, worker, self.now),
                 None => return Some((index, task, least_busy)),
             }

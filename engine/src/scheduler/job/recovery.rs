@@ -128,7 +128,7 @@ impl Job {
     }
 
     /// Has a task planned again, unless another attempt at it still runs.
-    fn retry(&mut self, index: usize) {
+    pub(super) fn retry(&mut self, index: usize) {
         if self.running.get(&index).is_some_and(Vec::is_empty) {
             self.running.remove(&index);
             self.unplan(index);
@@ -144,7 +144,7 @@ impl Job {
 
     /// Adds a task for each lost map output that an unfinished task needs. A lost cached partition needs none: the
     /// task that reads it is planned to compute it.
-    fn repair(&mut self, catalog: &Catalog) {
+    pub(super) fn repair(&mut self, catalog: &Catalog) {
         if self.has_failed {
             self.end = 0;
             return;

@@ -113,7 +113,7 @@ impl Cluster {
             }
             assert!(!heard.ended, "{news:?} came after the end");
             match news {
-                &JobNews::Progress { finished, total } => (heard.finished, heard.total) = (finished, total),
+                &JobNews::Progress { finished, total, .. } => (heard.finished, heard.total) = (finished, total),
                 JobNews::Output(output, _) => {
                     heard.partitions.extend(output.batches.iter().map(|batch| batch.to_vec()));
                     heard
@@ -233,7 +233,7 @@ impl Cluster {
             let counted = segment.steps[1..segment.steps.len() - 1].iter().filter(|_| !segment.is_recovery);
             report.output.updates.extend(counted.map(|step| Opaque::encode(&(step.closure, step.partition))));
             let block = match segment.sink {
-                Sink::Cache(block) if self.cache_has_room => Some((block, 1)),
+                Sink::Cache(block, _) if self.cache_has_room => Some((block, 1)),
                 Sink::Shuffle { block, buckets } => Some((block, buckets)),
                 _ => None,
             };

@@ -44,7 +44,7 @@ impl Cluster {
     }
 
     pub fn persist(&mut self, rdd: RddId) -> RddId {
-        self.request(SHELL, Request::SetPersisted(rdd, true));
+        self.request(SHELL, Request::SetPersisted(rdd, Some(Level::MEMORY)));
         rdd
     }
 
@@ -122,7 +122,7 @@ fn a_cached_partition_cuts_the_lineage_until_it_is_unpersisted() {
     cluster.collect(mapped, &[0, 1]);
     cluster.collect(mapped, &[0, 1]);
     assert_eq!((cluster.steps_run, cluster.blocks.len()), (2, 2));
-    cluster.request(SHELL, Request::SetPersisted(mapped, false));
+    cluster.request(SHELL, Request::SetPersisted(mapped, None));
     cluster.collect(mapped, &[0, 1]);
     assert_eq!((cluster.steps_run, cluster.blocks.len()), (4, 0));
 }
@@ -200,7 +200,7 @@ fn late_news_of_a_freed_block_is_not_believed() {
     let job = cluster.start(SHELL, rdd, &[0]);
     let (worker, late) = cluster.execute(0);
     cluster.request(SHELL, Request::Cancel(job));
-    cluster.request(SHELL, Request::SetPersisted(rdd, false));
+    cluster.request(SHELL, Request::SetPersisted(rdd, None));
     cluster.persist(rdd);
     cluster.handle(Event::Report(worker, late));
     assert!(cluster.blocks.is_empty());

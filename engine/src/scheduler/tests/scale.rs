@@ -24,7 +24,7 @@ fn a_thousand_workers_get_a_hundred_thousand_tasks_where_their_input_is() {
         let definition = Definition { id: rdd, derivation, codec: Toy::codec(&mut blobs), partitioner: None };
         scheduler.handle(Event::ShellJoined(session));
         scheduler.handle(Event::Request(session, Request::Define(vec![definition], blobs)));
-        scheduler.handle(Event::Request(session, Request::SetPersisted(rdd, true)));
+        scheduler.handle(Event::Request(session, Request::SetPersisted(rdd, Some(crate::Level::MEMORY))));
 
         let placements = [(0, "filling the cache"), (1, "reading it")].map(|(id, what)| {
             let job = JobRequest { id: JobId(id), rdd, partitions: (0..tasks).collect(), action: Action::Collect };

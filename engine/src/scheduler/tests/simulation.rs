@@ -152,7 +152,9 @@ impl<'a> Simulation<'a> {
         };
         match random.below(10) {
             0 if !rdds.is_empty() => tell_both(Request::Release(vec![rdds.remove(chosen).0])),
-            1 | 2 if !rdds.is_empty() => tell_both(Request::SetPersisted(rdds[chosen].0, random.below(4) > 0)),
+            1 | 2 if !rdds.is_empty() => {
+                tell_both(Request::SetPersisted(rdds[chosen].0, (random.below(4) > 0).then_some(Level::MEMORY)))
+            }
             3..=5 if !rdds.is_empty() => {
                 let (rdd, model) = &rdds[chosen];
                 let partitions = random.partitions_of(model);

@@ -1,29 +1,32 @@
-//! Saved text, in Spark's layout. Every attempt at a task writes a file of its own in a hidden folder beside the
+//! Saved RDDs, in Spark's layout. Every attempt at a task writes a file of its own in a hidden folder beside the
 //! destination. The driver gathers those of the accepted attempts in a subfolder, and renames that once.
+
+mod part;
 
 use std::{
     ffi::OsString,
     fmt::Display,
     fs::{self, File},
-    hash::{BuildHasher, RandomState},
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
 use engine::Opaque;
-use lang::Fault;
+use lang::{Fault, SaveFormat};
 use serde::{Deserialize, Serialize};
 
-use crate::{internal_fault, io_fault, text::local_path};
+pub(crate) use self::part::PartFile;
+use crate::{folder::OwnedFolder, io_fault, text::local_path};
 
-const WRITE_BUFFER_BYTES: usize = 64 << 10;
+const STAGING_PREFIX: &str = ".rddsh-save-";
 
 /// A save that is under way. Dropping it before [`OutputFolder::publish`] removes all that it made.
 pub struct OutputFolder {
     staging: Staging,
     destination: PathBuf,
-    /// The folders on the way to the destination that did not exist, innermost first.
-    new_parents: Vec<PathBuf>,
+    attempts: OwnedFolder,
+    /// Dropped after `attempts`, which is inside them.
+    new_parents: NewParents,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,11 +35,13 @@ struct Staging {
     name: String,
     /// Not a `PathBuf`, which serde refuses unless it is UTF-8.
     folder: OsString,
+    format: SaveFormat,
+    partitions: usize,
 }
 
 impl OutputFolder {
-    /// Fails if anything is at `path` already.
-    pub fn prepare(path: &str, working_dir: &Path) -> Result<Self, Fault> {
+    /// Fails if anything is at `path` already. It also clears what saves beside it left when their shells were killed.
+    pub fn prepare(path: &str, working_dir: &Path, format: SaveFormat, partitions: usize) -> Result<Self, Fault> {
         let destination: PathBuf = match local_path(path) {
             None => return Err(cannot_save(path, "only local paths and file:/// URIs are supported")),
             Some("") => return Err(io_fault("cannot save to an empty path")),
@@ -46,13 +51,12 @@ impl OutputFolder {
         let parent = destination.parent().filter(|_| destination.file_name().is_some());
         let parent = parent.ok_or_else(|| cannot_save(path, "the path does not end in a name"))?;
         let is_missing = |folder: &&Path| folder.symlink_metadata().is_err();
-        let new_parents = parent.ancestors().take_while(is_missing).map(Path::to_owned).collect();
-        let folder = parent.join(format!(".rddsh-save-{:016x}", RandomState::new().hash_one(path)));
-
-        let output =
-            Self { staging: Staging { name: path.to_owned(), folder: folder.into() }, destination, new_parents };
-        fs::create_dir_all(&output.staging.folder).map_err(|cause| cannot_save(path, cause))?;
-        Ok(output)
+        let new_parents = NewParents(parent.ancestors().take_while(is_missing).map(Path::to_owned).collect());
+        OwnedFolder::remove_orphans(parent, STAGING_PREFIX);
+        let attempts = fs::create_dir_all(parent).and_then(|()| OwnedFolder::create(parent, STAGING_PREFIX, 0o777));
+        let attempts = attempts.map_err(|cause| cannot_save(path, cause))?;
+        let staging = Staging { name: path.to_owned(), folder: attempts.path().into(), format, partitions };
+        Ok(Self { staging, destination, attempts, new_parents })
     }
 
     /// Tells tasks where to write.
@@ -61,26 +65,38 @@ impl OutputFolder {
     }
 
     /// Moves the folder into place, given the name of the file that was accepted for each partition.
-    pub fn publish(mut self, files: &[String]) -> Result<(), Fault> {
-        let (name, attempts) = (&self.staging.name, Path::new(&self.staging.folder));
+    pub fn publish(self, files: &[String]) -> Result<(), Fault> {
+        let (Staging { name, format, partitions, .. }, attempts) = (&self.staging, self.attempts.path());
+        if files.len() != *partitions {
+            return Err(cannot_save(name, format_args!("{} of its {partitions} parts were written", files.len())));
+        }
         let folder = attempts.join("accepted");
         fs::create_dir(&folder).map_err(|cause| cannot_save(name, cause))?;
         for (partition, file) in files.iter().enumerate() {
             let missing =
                 |cause| cannot_save(name, format_args!("part {partition} is not where a worker put it: {cause}"));
             let file = attempts.join(Path::new(file).file_name().unwrap_or_default());
-            fs::rename(file, folder.join(format!("part-{partition:05}"))).map_err(missing)?;
+            fs::rename(file, folder.join(format!("part-{partition:05}{}", part::extension(format))))
+                .map_err(missing)?;
         }
-        File::create_new(folder.join("_SUCCESS")).map_err(|cause| cannot_save(name, cause))?;
+        let sealed = File::create_new(folder.join("_SUCCESS")).and_then(|_| sync_folder(&folder));
+        sealed.map_err(|cause| cannot_save(name, cause))?;
         // A rename cannot replace a file or a folder with content, so a race after this check destroys no data.
         refuse_existing(name, &self.destination)?;
-        fs::rename(folder, &self.destination).map_err(|cause| cannot_save(name, cause))?;
-        self.new_parents.clear();
-        Ok(())
+        let lost_race = |cause| refuse_existing(name, &self.destination).err().unwrap_or(cannot_save(name, cause));
+        fs::rename(folder, &self.destination).map_err(lost_race)?;
+        self.sync_parents()
+    }
+
+    fn sync_parents(&self) -> Result<(), Fault> {
+        let mut changed = self.destination.ancestors().skip(1).take(self.new_parents.0.len() + 1);
+        changed.try_for_each(sync_folder).map_err(|cause| {
+            io_fault(format_args!("{} was saved, but may not outlast a loss of power: {cause}", self.staging.name))
+        })
     }
 
     /// Like `publish`, but the destination becomes one file: `header`, and then the parts.
-    pub fn publish_as_file(mut self, header: &str, files: &[String]) -> Result<(), Fault> {
+    pub fn publish_as_file(self, header: &str, files: &[String]) -> Result<(), Fault> {
         let (name, attempts) = (&self.staging.name, Path::new(&self.staging.folder));
         let join = || {
             let mut whole = tempfile::Builder::new().make_in(attempts, |path| File::create_new(path))?;
@@ -94,53 +110,25 @@ impl OutputFolder {
             whole.persist_noclobber(&self.destination).map_err(io::Error::from)
         };
         join().map_err(|cause| refuse_existing(name, &self.destination).err().unwrap_or(cannot_save(name, cause)))?;
-        self.new_parents.clear();
-        Ok(())
+        self.sync_parents()
     }
 }
 
-impl Drop for OutputFolder {
+/// The folders on the way to a destination that did not exist, innermost first. Dropping this removes them.
+struct NewParents(Vec<PathBuf>);
+
+impl Drop for NewParents {
     fn drop(&mut self) {
-        // A cancelled task may still create its file between the emptying and the removal, but only once.
-        const ATTEMPTS: usize = 100;
-        let was_refilled = |error: io::Error| error.kind() == ErrorKind::DirectoryNotEmpty;
-        for _ in 0..ATTEMPTS {
-            if !fs::remove_dir_all(&self.staging.folder).is_err_and(was_refilled) {
-                break;
-            }
-        }
-        for parent in &self.new_parents {
-            // This fails, as it should, if someone else has put something there.
+        for parent in &self.0 {
+            // This fails, as it should, once the destination or anything else is there.
             let _ = fs::remove_dir(parent);
         }
     }
 }
 
-/// The file that one task writes.
-pub(crate) struct PartFile {
-    name: String,
-    file_name: String,
-    file: BufWriter<File>,
-}
-
-impl PartFile {
-    pub fn create(folder: &Opaque, partition: usize) -> Result<Self, Fault> {
-        let Staging { name, folder } = folder.decode().map_err(internal_fault)?;
-        let file_name = format!("attempt-{partition}-{:016x}", RandomState::new().hash_one(partition));
-        let file = File::create_new(Path::new(&folder).join(&file_name));
-        let file = file.map_err(|cause| cannot_save(&name, cause))?;
-        Ok(Self { name, file_name, file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, file) })
-    }
-
-    pub fn write(&mut self, text: &str) -> Result<(), Fault> {
-        self.file.write_all(text.as_bytes()).map_err(|cause| cannot_save(&self.name, cause))
-    }
-
-    /// Returns the name of the file.
-    pub fn close(mut self) -> Result<String, Fault> {
-        self.file.flush().map_err(|cause| cannot_save(&self.name, cause))?;
-        Ok(self.file_name)
-    }
+/// Makes the names in a folder outlast a loss of power.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
 }
 
 /// A link counts as existing even if it leads nowhere.
@@ -167,16 +155,20 @@ mod tests {
         names
     }
 
+    fn prepare(path: &str, root: &Path, partitions: usize) -> Result<OutputFolder, Fault> {
+        OutputFolder::prepare(path, root, SaveFormat::Text(None), partitions)
+    }
+
     fn write_part(output: &OutputFolder, partition: usize, text: &str) -> String {
         let mut part = PartFile::create(&output.for_tasks(), partition).unwrap();
-        part.write(text).unwrap();
+        part.write_text(text).unwrap();
         part.close().unwrap()
     }
 
     #[test]
     fn the_folder_appears_whole_under_new_parents() {
         let root = tempfile::tempdir().unwrap();
-        let output = OutputFolder::prepare("a/b/out/", root.path()).unwrap();
+        let output = prepare("a/b/out/", root.path(), 2).unwrap();
         let files = [write_part(&output, 0, "one\n"), write_part(&output, 1, "")];
         write_part(&output, 0, "an attempt that lost\n");
         let out = root.path().join("a/b/out");
@@ -190,7 +182,7 @@ mod tests {
     #[test]
     fn a_failed_save_leaves_nothing_even_if_a_task_is_late() {
         let root = tempfile::tempdir().unwrap();
-        let output = OutputFolder::prepare("a/b/out", root.path()).unwrap();
+        let output = prepare("a/b/out", root.path(), 2).unwrap();
         write_part(&output, 0, "one\n");
         let folder = output.for_tasks();
         drop(output);
@@ -201,7 +193,7 @@ mod tests {
     #[test]
     fn of_two_saves_to_one_path_the_first_to_finish_wins() {
         let root = tempfile::tempdir().unwrap();
-        let [first, second] = [(); 2].map(|()| OutputFolder::prepare("out", root.path()).unwrap());
+        let [first, second] = [0, 1].map(|partitions| prepare("out", root.path(), partitions).unwrap());
         let files = [write_part(&second, 0, "second\n")];
         first.publish(&[]).unwrap();
         assert_eq!(second.publish(&files).unwrap_err().message, "cannot save to out: it already exists");
@@ -221,7 +213,7 @@ mod tests {
             ("hdfs://name/out", "cannot save to hdfs://name/out: only local paths and file:/// URIs are supported"),
             ("", "cannot save to an empty path"),
         ] {
-            assert_eq!(OutputFolder::prepare(path, root.path()).err().unwrap().message, message);
+            assert_eq!(prepare(path, root.path(), 1).err().unwrap().message, message);
         }
         assert_eq!(names(root.path()), ["empty", "file"]);
     }

@@ -1,0 +1,30 @@
+//! Where a partition of a stored RDD lies. The engine carries this as bytes.
+
+use engine::{Opaque, Split};
+use serde::{Deserialize, Serialize};
+
+use crate::{objects::ObjectSplit, text::TextSplit};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum StoredSplit {
+    Text(TextSplit),
+    Objects(ObjectSplit),
+}
+
+impl StoredSplit {
+    fn into_split(self) -> Split {
+        Split { place: Opaque::encode(&self), hosts: Vec::new() }
+    }
+}
+
+impl From<TextSplit> for Split {
+    fn from(split: TextSplit) -> Self {
+        StoredSplit::Text(split).into_split()
+    }
+}
+
+impl From<ObjectSplit> for Split {
+    fn from(split: ObjectSplit) -> Self {
+        StoredSplit::Objects(split).into_split()
+    }
+}
