@@ -16,5 +16,8 @@ mod scripts;
 mod standard_input;
 #[cfg(debug_assertions)]
 mod storage;
+// Only a debug build says what it spills.
+#[cfg(debug_assertions)]
+mod spilling;
 mod support;
 mod terminal;

@@ -11,6 +11,11 @@ builtins! {
         source.copy_into(target)
     }
 
+    /// Sets every item to zero.
+    fn Runtime::erase(items: Items) -> Result<(), Fault> {
+        items.erase()
+    }
+
     /// The items of two immutable sequences, in time that depends on the shorter one, on average.
     fn Runtime::join_sequences(machine: &mut Machine, front: Items, back: Items) -> Result<Items, Fault> {
         machine.join_sequences(front, back)

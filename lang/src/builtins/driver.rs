@@ -45,6 +45,14 @@ pub(super) fn run_job(
     state.sieves.after_job(&mut *state.driver, &rdd, is_whole, outcome)
 }
 
+pub(super) fn partition_count(count: usize) -> Result<usize, Fault> {
+    if (1..=MAX_PARTITIONS).contains(&count) {
+        return Ok(count);
+    }
+    let message = format!("the number of partitions must be from 1 to {MAX_PARTITIONS}, not {}", count as i64);
+    Err(Fault::exception("IllegalArgumentException", message))
+}
+
 fn rdds(machine: &Machine, handles: Array<Handle>) -> Result<Vec<RddHandle>, Fault> {
     handles.map(|handle| machine.rdd(handle)).collect()
 }
@@ -110,11 +118,7 @@ builtins! {
 
     /// The number, if an RDD can have that many partitions.
     fn Runtime::partition_count(count: usize) -> Result<usize, Fault> {
-        let message = || format!("the number of partitions must be from 1 to {MAX_PARTITIONS}, not {}", count as i64);
-        (1..=MAX_PARTITIONS)
-            .contains(&count)
-            .then_some(count)
-            .ok_or_else(|| Fault::exception("IllegalArgumentException", message()))
+        partition_count(count)
     }
 
     fn Runtime::text_file(

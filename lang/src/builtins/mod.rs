@@ -53,10 +53,12 @@ mod number;
 mod output;
 mod parsing;
 mod patterns;
+mod pile;
 mod position;
 mod regex;
 mod rejects;
 mod shape;
+mod sorting;
 mod string;
 mod system;
 mod task;
@@ -95,9 +97,11 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         output::BUILTINS,
         parsing::BUILTINS,
         patterns::BUILTINS,
+        pile::BUILTINS,
         position::BUILTINS,
         regex::BUILTINS,
         rejects::BUILTINS,
+        sorting::BUILTINS,
         string::BUILTINS,
         system::BUILTINS,
         task::BUILTINS,

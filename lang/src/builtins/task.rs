@@ -50,10 +50,6 @@ builtins! {
         machine.read_input(input, item)
     }
 
-    fn Runtime::write(machine: &mut Machine, bucket: usize, records: Items) -> Result<(), Fault> {
-        machine.task()?.io.write(bucket, records.encode()?)
-    }
-
     fn Runtime::write_line(machine: &mut Machine, line: &str) -> Result<(), Fault> {
         let io = &mut machine.task()?.io;
         io.write_text(line).and_then(|()| io.write_text("\n"))

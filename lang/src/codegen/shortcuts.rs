@@ -12,14 +12,13 @@ use super::{
 };
 use crate::{
     ir::{Optimization, Type},
-    runtime::{Control, SEARCH_SITES, SearchedRange, routines},
+    runtime::{self, Control, SEARCH_SITES, SearchedRange, routines},
     text::chars,
 };
 
 /// Longer constants are compared by a call.
 const MAX_INLINE_LITERAL: usize = 32;
-/// The smallest page of any system that Cranelift supports.
-const PAGE_BYTES: i64 = 4096;
+const PAGE_BYTES: i64 = runtime::PAGE_BYTES as i64;
 pub(super) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 impl Emitter<'_> {

@@ -189,6 +189,15 @@ impl<T: Shaped> Shaped for Option<T> {
     const SHAPE: Shape = Shape::Option(&T::SHAPE);
 }
 
+impl<T: Argument> Argument for Option<T> {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: an option is a flag and then a value, which is all zeros if it is absent.
+        let (is_present, value) = unsafe { <(bool, T)>::read(words) };
+        is_present.then_some(value)
+    }
+}
+
 impl<T: Outcome> Outcome for Option<T> {
     #[inline]
     unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
@@ -295,18 +304,39 @@ impl<T: Argument> Argument for Array<'_, T> {
     }
 }
 
-impl Shaped for &mut [Slot] {
+impl Shaped for &[usize] {
+    const SHAPE: Shape = Shape::Array(&Shape::Int);
+}
+
+impl Argument for &[usize] {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: an array is an address, a length and an owner. The address of an empty one may be anything.
+        unsafe {
+            let (address, length, _) = <(usize, usize, usize)>::read(words);
+            if length == 0 { &[] } else { std::slice::from_raw_parts(address as *const usize, length) }
+        }
+    }
+}
+
+/// Two plain words.
+pub trait Pair {}
+
+impl Pair for [i64; 2] {}
+impl Pair for Slot {}
+
+impl<P: Pair> Shaped for &mut [P] {
     const SHAPE: Shape = Shape::Array(&<(i64, i64)>::SHAPE);
 }
 
-/// An array that may not be written to has no slots.
-impl Argument for &mut [Slot] {
+/// Pairs to change in place. An array that may not be written to has none.
+impl<P: Pair> Argument for &mut [P] {
     #[inline]
     unsafe fn read(words: &mut Words) -> Self {
-        // SAFETY: an array is an address, a length and an owner, and a slot is two words. No built-in takes two.
+        // SAFETY: an array is an address, a length and an owner, and no built-in takes two of these.
         unsafe {
             match <(usize, usize, usize)>::read(words) {
-                (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut Slot, length),
+                (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut P, length),
                 _ => &mut [],
             }
         }

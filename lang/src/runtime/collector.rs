@@ -43,7 +43,7 @@ impl Heap {
         }
         self.handles = handles;
 
-        let (live, mut dead_input) = self.sweep();
+        let (Live { scanned, held }, mut dead_input) = self.sweep();
         if let Err(fault) = stranded.into_iter().try_for_each(|string| self.rescue(string)) {
             self.chunks.append(&mut dead_input);
             return Err(fault);
@@ -55,25 +55,28 @@ impl Heap {
                 self.spare_buffers.push(buffer);
             }
         }
-        // Waiting until twice as much is allocated as was scanned keeps the total cost linear.
-        self.allowance = (2 * live + stack.len()).max(MIN_ALLOWANCE) as isize;
+        // Waiting until twice as much is allocated as was scanned keeps the total cost linear. So does a smaller share,
+        // which is all that a heap near its budget can afford.
+        let room = self.budget.saturating_sub(held).max(scanned / 4);
+        self.allowance = ((2 * scanned).min(room) + stack.len()).max(MIN_ALLOWANCE) as isize;
         self.handle_limit = 2 * self.handles.len() + MIN_NEW_HANDLES + self.chunks.len() / CHUNKS_PER_HANDLE;
-        Ok(())
+        self.check_limit(held)
     }
 
-    /// Frees dead chunks and notes the holes in the others. Returns the live bytes, and the dead chunks of input,
+    /// Frees dead chunks and notes the holes in the others. Returns what is alive, and the dead chunks of input,
     /// which stranded strings still point into.
-    fn sweep(&mut self) -> (usize, Vec<Chunk>) {
+    fn sweep(&mut self) -> (Live, Vec<Chunk>) {
         let is_input = |chunk: &Chunk| matches!(chunk.memory, Memory::Text(_) | Memory::Batch(_));
         let dead = self.chunks.extract_if(.., |chunk| chunk.marks.iter().all(|&word| word == 0));
         let dead_input = dead.filter(is_input).collect();
 
         self.pools.iter_mut().for_each(|pool| *pool = Pool::default());
-        let mut live = 0;
+        let mut live = Live { scanned: 0, held: 0 };
         for chunk in &mut self.chunks {
             let bytes = chunk.marks.iter().map(|word| word.count_ones() as usize).sum::<usize>() * chunk.object_bytes;
             // A block that is being read costs nothing to scan, and should not delay the reuse of the next.
-            live += if is_input(chunk) { bytes / 16 } else { bytes };
+            live.scanned += if is_input(chunk) { bytes / 16 } else { bytes };
+            live.held += if is_input(chunk) && !chunk.memory.is_passing_input() { 0 } else { bytes };
             if let Memory::Pooled { pool, .. } = chunk.memory {
                 chunk.add_holes_to(&mut self.pools[pool]);
             }
@@ -93,6 +96,13 @@ impl Heap {
         }
         Ok(())
     }
+}
+
+/// In bytes.
+struct Live {
+    scanned: usize,
+    /// Batches that the block store keeps anyway do not count.
+    held: usize,
 }
 
 struct Marker<'a> {
@@ -173,12 +183,12 @@ impl Marker<'_> {
         }
     }
 
-    /// The stranded strings to copy. Where they overlap so much that the copies would outgrow their input, that stays.
+    /// The stranded strings to copy. Input stays if the copies would come to over half of it.
     fn worth_rescuing(&mut self) -> Vec<*mut [usize; 2]> {
         let (stranded, mut bytes) = (mem::take(&mut self.stranded), vec![0; self.chunks.len()]);
         for &(_, index, length) in &stranded {
             bytes[index] += length;
-            if bytes[index] > self.chunks[index].object_bytes {
+            if bytes[index] > self.chunks[index].object_bytes / 2 {
                 self.chunks[index].marks[0] = 1;
             }
         }
@@ -289,7 +299,7 @@ mod tests {
 
     #[test]
     fn an_inner_address_keeps_its_object_while_the_rest_is_reused() {
-        let mut heap = Heap::new(Arc::default());
+        let mut heap = Heap::new(Arc::default(), usize::MAX);
         let text = heap.store_bytes([b"kept text".as_slice()].into_iter(), 9).unwrap();
         let string = new_string(&mut heap, text + 5, 4);
         for _ in 0..100 {
@@ -304,7 +314,7 @@ mod tests {
 
     #[test]
     fn a_block_stays_if_copies_of_its_strings_would_be_larger() {
-        let (mut heap, buffer) = (Heap::new(Arc::default()), vec![b'x'; 100_000]);
+        let (mut heap, buffer) = (Heap::new(Arc::default(), usize::MAX), vec![b'x'; 100_000]);
         let suffixes =
             (0..100).map(|start| new_string(&mut heap, buffer.as_ptr() as usize + start, buffer.len() - start));
         let suffixes: Vec<_> = suffixes.map(|string| string as usize).collect();
@@ -315,7 +325,7 @@ mod tests {
 
     #[test]
     fn a_string_that_outlives_its_block_is_copied_out() {
-        let mut heap = Heap::new(Arc::default());
+        let mut heap = Heap::new(Arc::default(), usize::MAX);
         let strings: Vec<_> = (0..MAX_SPARE_BUFFERS)
             .map(|_| {
                 let buffer = b"ERROR disk full\n".to_vec();

@@ -19,6 +19,10 @@ pub(super) const MIN_ALLOWANCE: usize = 256 << 10;
 /// The fewest new handles between two collections. A dead one may keep cached partitions, whatever the heap's size.
 pub(super) const MIN_NEW_HANDLES: usize = 8;
 
+/// What is alive may come to this many times the budget, as a closure's own values cannot be spilled.
+const LIMIT_IN_BUDGETS: usize = 3;
+const MIN_LIMIT: usize = 64 << 20;
+
 const CHUNK_WORDS: usize = 2048;
 /// Larger objects get a chunk of their own.
 const MAX_SMALL_WORDS: usize = 256;
@@ -36,6 +40,8 @@ pub struct Heap {
     pub(super) allowance: isize,
     /// How many handles there may be before a collection is due.
     pub(super) handle_limit: usize,
+    /// How many bytes the heap should stay within.
+    pub(super) budget: usize,
     pub bytes_layout: &'static Layout,
     pub references_layout: &'static Layout,
     pub string_type: Type,
@@ -85,7 +91,7 @@ pub(super) struct Pool {
 }
 
 impl Heap {
-    pub fn new(control: Arc<Control>) -> Self {
+    pub fn new(control: Arc<Control>, budget: usize) -> Self {
         Self {
             chunks: Vec::new(),
             pools: Vec::new(),
@@ -93,6 +99,7 @@ impl Heap {
             handles: Vec::new(),
             allowance: MIN_ALLOWANCE as isize,
             handle_limit: MIN_NEW_HANDLES,
+            budget,
             bytes_layout: Type::new(Kind::Int).layout,
             references_layout: Type::new(Kind::Handle).layout,
             string_type: Type::new(Kind::String),
@@ -151,9 +158,10 @@ impl Heap {
     /// Keeps a batch for as long as values point into it.
     pub fn adopt_batch(&mut self, batch: Batch) {
         let (start, bytes) = (batch.as_ptr() as usize, size_of_val(&*batch));
-        let memory = Memory::Batch(batch);
-        self.charge(size_of::<Chunk>() + if memory.is_passing_input() { bytes } else { bytes / 16 });
-        self.add_chunk(start, bytes, 1, self.bytes_layout, memory);
+        // The one that is being decoded does not count as another holder.
+        let is_passing = Arc::strong_count(&batch) <= 2;
+        self.charge(size_of::<Chunk>() + if is_passing { bytes } else { bytes / 16 });
+        self.add_chunk(start, bytes, 1, self.bytes_layout, Memory::Batch(batch));
     }
 
     /// An address that stands for one of the driver's objects, which is dropped when that address is collected.
@@ -178,6 +186,16 @@ impl Heap {
 
     pub fn contains(&self, address: usize) -> bool {
         self.chunks.iter().any(|chunk| chunk.addresses.contains(&address))
+    }
+
+    /// The most bytes that can be alive.
+    pub fn limit(&self) -> usize {
+        self.budget.saturating_mul(LIMIT_IN_BUDGETS).max(MIN_LIMIT)
+    }
+
+    pub(super) fn check_limit(&self, bytes: usize) -> Result<(), Fault> {
+        let help = "hold fewer values at once, or use more partitions";
+        if bytes > self.limit() { Err(out_of_memory("a task", bytes, self.limit(), help)) } else { Ok(()) }
     }
 
     pub fn is_due(&self) -> bool {
@@ -211,6 +229,7 @@ impl Heap {
 
     #[inline(never)]
     fn allocate_large(&mut self, layout: &'static Layout, count: usize) -> Result<*mut u64, Fault> {
+        self.check_limit(count.saturating_mul(8))?;
         let words = Words::zeroed(count)?;
         self.charge(count * 8);
         Ok(self.add_chunk(words.address(), count * 8, 1, layout, Memory::Large { _words: words }).start as *mut u64)
@@ -229,6 +248,15 @@ impl Heap {
         self.chunks.push(Chunk { addresses: addresses.clone(), object_bytes, layout, marks, memory });
         addresses
     }
+}
+
+pub fn out_of_memory(what: &str, bytes: usize, limit: usize, help: &str) -> Fault {
+    Fault::fatal(format!(
+        "{what} needs at least {} MiB of memory, and may have {} MiB",
+        bytes.div_ceil(1 << 20),
+        limit >> 20
+    ))
+    .help(format!("{help}; or give workers more with `--memory`"))
 }
 
 /// The class of an object and the words that it really takes: exact up to 16 words, then a power of two.

@@ -62,6 +62,36 @@ impl Items {
         codec::encode(self, &mut Closures::Refused)
     }
 
+    /// Reads the first byte of each string and array. The reads do not wait for each other.
+    pub fn prefetch(self) {
+        for leaf in self.item.leaves.iter().filter(|leaf| matches!(leaf.kind, Kind::String | Kind::Array(_))) {
+            if matches!(leaf.kind, Kind::Array(item) if item.width() == 0) {
+                continue;
+            }
+            for row in 0..self.length {
+                // SAFETY: the leaf starts with an address and a length, and is alive.
+                unsafe {
+                    let [address, length] =
+                        *self.address.add(row * self.item.width() + leaf.offset).cast::<[usize; 2]>();
+                    if length > 0 {
+                        (address as *const u8).read_volatile();
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn erase(self) -> Result<(), Fault> {
+        if self.words() > 0 {
+            if self.owner == 0 {
+                return Err(super::routines::read_only());
+            }
+            // SAFETY: the array is alive and writable, and zeros are a value of every type.
+            unsafe { self.address.write_bytes(0, self.words()) };
+        }
+        Ok(())
+    }
+
     /// Overwrites the start of `target` with these items.
     pub fn copy_into(self, target: Self) -> Result<(), Fault> {
         if self.length > target.length {
@@ -130,12 +160,16 @@ impl Machine<'_> {
 
     /// The records of all the batches, in one new array.
     pub fn decode_all(&mut self, batches: &[Batch], item: Type) -> Result<Items, Fault> {
+        self.decode_joined(batches, item, &Closures::Refused)
+    }
+
+    pub(super) fn decode_joined(&mut self, batches: &[Batch], item: Type, closures: &Closures) -> Result<Items, Fault> {
         let length = batches.iter().map(codec::record_count).sum();
         let all = Items { address: self.heap.allocate(item.layout, length)?, length, owner: WRITABLE, item };
         let mut next = all.address;
         for batch in batches {
             // SAFETY: the array has room for the records of every batch.
-            unsafe { codec::decode_into(&mut self.heap, batch, item, Access::Writable, &Closures::Refused, next) }?;
+            unsafe { codec::decode_into(&mut self.heap, batch, item, Access::Writable, closures, next) }?;
             next = next.wrapping_add(codec::record_count(batch) * item.width());
         }
         Ok(all)

@@ -7,7 +7,9 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
-use super::{Control, Entry, Interrupt, Program, Step, abi::Text, heap::Heap, search::Searches};
+use super::{
+    Control, Entry, Interrupt, Program, Step, abi::Text, heap::Heap, outlet::Outlet, pile::Piles, search::Searches,
+};
 use crate::{
     fault::Fault,
     host::{AccumulatorUpdate, Driver, TaskIo},
@@ -91,6 +93,9 @@ pub struct TaskState<'h> {
     pub inputs: usize,
     /// The input and the index of the record that was last asked about.
     pub noted: Option<(usize, usize)>,
+    pub piles: Piles,
+    /// By number. One that is closed leaves a gap.
+    pub(super) outlets: Vec<Option<Outlet>>,
     pub(super) steps: &'h [Step],
     /// The state of each captured generator, by its address.
     pub(super) streams: HashMap<usize, u64>,
@@ -107,12 +112,16 @@ impl<'h> Machine<'h> {
     pub fn new(host: Host<'h>, interrupt: Interrupt) -> Self {
         let control = Arc::<Control>::default();
         interrupt.watch(&control);
+        let budget = match &host {
+            Host::Driver(_) => usize::MAX,
+            Host::Task(task) => task.io.working_memory(),
+        };
         Self {
             host,
             faults: Vec::new(),
             accumulators: Vec::new(),
             chars: CharIndex::default(),
-            heap: Heap::new(control.clone()),
+            heap: Heap::new(control.clone(), budget),
             control,
             searches: Searches::default(),
             pieces: Vec::new(),
@@ -216,6 +225,11 @@ impl<'h> Machine<'h> {
         };
         // SAFETY: as the caller promises.
         unsafe { self.heap.collect(bindings.into_iter().flatten().chain([self.searches.batch_address()]), stack_base) }
+    }
+
+    /// The most bytes that the program can keep alive.
+    pub fn heap_limit(&self) -> usize {
+        self.heap.limit()
     }
 
     pub fn driver(&mut self) -> Result<&mut DriverState, Fault> {

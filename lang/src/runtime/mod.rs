@@ -11,6 +11,8 @@ mod control;
 mod heap;
 mod items;
 mod machine;
+mod outlet;
+mod pile;
 mod pipeline;
 mod program;
 mod random;
@@ -19,7 +21,9 @@ mod search;
 mod shipping;
 
 pub use self::{
+    codec::{PAGE_BYTES, weight},
     control::{Control, Interrupt},
+    heap::out_of_memory,
     items::{Items, Strings},
     machine::{DriverState, Host, Machine, STACK_BYTES},
     pipeline::{MAX_STEPS, Pipelines, Step},

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use super::{Host, Interrupt, KnownClosure, LoadedClosure, Machine, machine::TaskState};
+use super::{Host, Interrupt, KnownClosure, LoadedClosure, Machine, machine::TaskState, pile::Piles};
 use crate::{
     codegen::{self, MachineCode},
     fault::Fault,
@@ -49,7 +49,15 @@ impl Pipelines {
         let code = fused.code.get_or_init(|| fused.compile()).as_ref().map_err(Fault::clone)?;
         let mut arguments: Vec<u64> =
             steps.iter().flat_map(|step| [step.closure.address, step.partition as u64]).collect();
-        let task = TaskState { io, inputs: 0, noted: None, steps, streams: HashMap::new() };
+        let task = TaskState {
+            io,
+            inputs: 0,
+            noted: None,
+            piles: Piles::default(),
+            outlets: Vec::new(),
+            steps,
+            streams: HashMap::new(),
+        };
         let mut machine = Machine::new(Host::Task(task), interrupt.clone());
         // SAFETY: `fused` keeps the code, which was compiled for closures over exactly these functions.
         unsafe { machine.run(code.address(), &mut arguments) }.map_err(|fault| Fault { ended_task: true, ..fault })?;

@@ -49,7 +49,7 @@ unsafe impl Sync for LoadedClosure {}
 
 impl LoadedClosure {
     pub fn load(program: &Arc<Program>, captures: &Batch) -> Result<Arc<Self>, Fault> {
-        let (mut heap, closures) = (Heap::new(Arc::default()), Closures::Loading(program));
+        let (mut heap, closures) = (Heap::new(Arc::default(), usize::MAX), Closures::Loading(program));
         let items = codec::decode(&mut heap, captures, Type::new(Kind::Dynamic), Access::ReadOnly, &closures)?;
         // SAFETY: the items were just decoded as dynamic values, each null or the address of a type and a value.
         let closure = unsafe {

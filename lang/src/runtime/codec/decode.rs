@@ -82,9 +82,9 @@ impl<'a> Decoder<'a> {
         for leaf in &rows.ty.leaves {
             match &leaf.kind {
                 Kind::String => {
-                    let lengths = self.take::<u32>(rows.count)?;
-                    let start = self.take::<u8>(total(lengths))?.as_ptr() as u64;
-                    rows.fill(leaf.offset, spans(start, lengths, 1));
+                    let (offsets, bytes) = self.offsets(rows.count)?;
+                    let start = self.take::<u8>(bytes)?.as_ptr() as u64;
+                    rows.fill(leaf.offset, spans(start, offsets, 1));
                     self.borrows = true;
                 }
                 &Kind::Array(item) => self.arrays(rows, leaf.offset, item)?,
@@ -105,8 +105,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn arrays(&mut self, rows: &Rows, offset: usize, item: Type) -> Result<(), Fault> {
-        let lengths = self.take::<u32>(rows.count)?;
-        let (count, stride) = (total(lengths), item.width());
+        let ((offsets, count), stride) = (self.offsets(rows.count)?, item.width());
         let start = if item.is_scalar() && self.access == Access::ReadOnly {
             self.borrows = true;
             self.take::<u64>(count)?.as_ptr()
@@ -121,7 +120,7 @@ impl<'a> Decoder<'a> {
             start
         };
         let owner = self.access as u64;
-        rows.fill(offset, spans(start as u64, lengths, stride * 8).map(|[address, length]| [address, length, owner]));
+        rows.fill(offset, spans(start as u64, offsets, stride * 8).map(|[address, length]| [address, length, owner]));
         Ok(())
     }
 
@@ -171,6 +170,12 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// The offsets of `count` spans, and the last of them.
+    fn offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
+        let offsets = self.take::<u32>(count.saturating_add(1))?;
+        if offsets.is_sorted() { Ok((offsets, offsets[count] as usize)) } else { Err(damaged()) }
+    }
+
     fn word(&mut self) -> Result<u64, Fault> {
         Ok(self.take(1)?[0])
     }
@@ -182,16 +187,9 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn total(lengths: &[u32]) -> usize {
-    lengths.iter().map(|&length| length as usize).sum()
-}
-
-/// The address and length of each of the runs that lie end to end from `start`.
+/// The address and length of each of the spans that lie end to end from `start`.
 #[inline]
-fn spans(mut start: u64, lengths: &[u32], item_bytes: usize) -> impl Iterator<Item = [u64; 2]> {
-    lengths.iter().map(move |&length| {
-        let (address, length) = (start, u64::from(length));
-        start += length * item_bytes as u64;
-        [address, length]
-    })
+fn spans(start: u64, offsets: &[u32], item_bytes: usize) -> impl Iterator<Item = [u64; 2]> {
+    let span = move |&[from, until]: &[u32; 2]| [start + u64::from(from) * item_bytes as u64, u64::from(until - from)];
+    offsets.array_windows().map(span)
 }

@@ -1,8 +1,12 @@
 //! Writes values as columns.
 
-use std::{collections::VecDeque, slice};
+use std::{collections::VecDeque, iter};
 
-use super::{Closures, cycle};
+use super::{
+    Closures,
+    column::{Column, Flat},
+    cycle,
+};
 use crate::{
     fault::Fault,
     host::Batch,
@@ -16,8 +20,13 @@ const MAX_BATCH_BYTES: usize = u32::MAX as usize;
 const SUSPICIOUS_WORDS: usize = 1 << 20;
 
 pub fn encode(items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
-    let mut encoder = Encoder { out: vec![items.item.fingerprint, items.length as u64], queue: VecDeque::new() };
-    let mut next = Some(Rows { ty: items.item, runs: vec![(items.address.cast_const(), items.length)] });
+    encode_rows(Rows { ty: items.item, runs: vec![(items.address.cast_const(), items.length)] }, items, closures)
+}
+
+/// Encodes some of `items`.
+pub(super) fn encode_rows(rows: Rows, items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
+    let mut encoder = Encoder { out: vec![rows.ty.fingerprint, rows.count() as u64], queue: VecDeque::new() };
+    let mut next = Some(rows);
     let mut is_finite = false;
     while let Some(rows) = next {
         if !is_finite && encoder.out.len() + rows.count() * rows.ty.width() > SUSPICIOUS_WORDS {
@@ -30,15 +39,19 @@ pub fn encode(items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
     Ok(encoder.out.into())
 }
 
+pub(super) fn within_limit(words: usize) -> Result<usize, Fault> {
+    if words > MAX_BATCH_BYTES / 8 { Err(too_large()) } else { Ok(words) }
+}
+
 fn too_large() -> Fault {
     Fault::fatal("a value is too large to ship or store")
-        .help("a closure's captures, and any thousand records of an RDD, may take up to 4 GiB")
+        .help("a closure's captures, and a record of an RDD with those next to it, may take up to 4 GiB")
 }
 
 /// Values of one type, as runs of an address and a count. All of them are alive.
-struct Rows {
-    ty: Type,
-    runs: Vec<(*const u64, usize)>,
+pub(super) struct Rows {
+    pub ty: Type,
+    pub runs: Vec<(*const u64, usize)>,
 }
 
 impl Rows {
@@ -46,14 +59,20 @@ impl Rows {
         self.runs.iter().map(|(_, count)| count).sum()
     }
 
+    /// The address of the word at `offset` in each value.
+    #[inline]
+    fn addresses(&self, offset: usize) -> impl Iterator<Item = *const u64> {
+        let width = self.ty.width();
+        self.runs
+            .iter()
+            .flat_map(move |&(start, count)| (0..count).map(move |row| start.wrapping_add(row * width + offset)))
+    }
+
     /// The `N` words at `offset` in each value, which must be a leaf of the type.
     #[inline]
     fn leaves<const N: usize>(&self, offset: usize) -> impl Iterator<Item = [u64; N]> {
-        let width = self.ty.width();
-        self.runs.iter().flat_map(move |&(start, count)| {
-            // SAFETY: the run holds `count` values, and the leaf lies inside each.
-            (0..count).map(move |row| unsafe { *start.add(row * width + offset).cast() })
-        })
+        // SAFETY: each run holds as many values as it says, and the leaf lies inside each.
+        self.addresses(offset).map(|address| unsafe { *address.cast() })
     }
 }
 
@@ -66,25 +85,22 @@ impl Encoder {
     fn columns(&mut self, rows: &Rows, closures: &mut Closures) -> Result<(), Fault> {
         let count = rows.count();
         for leaf in &rows.ty.leaves {
+            if let Some(flat) = Flat::of(&leaf.kind) {
+                let mut column = Column::new(flat);
+                // SAFETY: the values are alive, and the shape is that of the leaf.
+                rows.addresses(leaf.offset).for_each(|address| unsafe { column.push(flat, address) });
+                column.drain_into(self.grow(column.words())?);
+                continue;
+            }
             match &leaf.kind {
-                Kind::String => {
-                    let bytes = self.numbers(count, rows.leaves(leaf.offset).map(|[_, length]| length))?;
-                    let mut room = self.grow::<u8>(bytes)?;
-                    rows.leaves(leaf.offset).filter(|&[_, length]| length > 0).for_each(|[address, length]| {
-                        let target = room.split_off_mut(..length as usize).expect("the lengths were added up");
-                        // SAFETY: this is a live string.
-                        target.copy_from_slice(unsafe { slice::from_raw_parts(address as *const u8, target.len()) });
-                    });
-                }
                 &Kind::Array(item) => {
-                    self.numbers(count, rows.leaves(leaf.offset).map(|[_, length]| length))?;
+                    let ends = rows.leaves(leaf.offset).scan(0, |end: &mut u64, [_, length]| {
+                        *end = end.saturating_add(length);
+                        Some(*end)
+                    });
+                    self.numbers(count + 1, iter::once(0).chain(ends))?;
                     let runs = rows.leaves(leaf.offset).map(|[start, length]| (start as *const u64, length as usize));
-                    let runs = runs.filter(|&(_, length)| length > 0).collect();
-                    if item.is_scalar() {
-                        self.columns(&Rows { ty: item, runs }, closures)?;
-                    } else {
-                        self.enqueue(item, runs);
-                    }
+                    self.enqueue(item, runs.filter(|&(_, length)| length > 0).collect());
                 }
                 Kind::Cell(_) | Kind::Function(..) | Kind::Dynamic => {
                     self.references(count, rows.leaves(leaf.offset), &leaf.kind, closures)?;
@@ -100,10 +116,7 @@ impl Encoder {
                     return Err(Fault::fatal("an RDD, or `sc`, cannot be used inside a task or be part of a record")
                         .help("use a join, or `collect()` the RDD first and capture the result"));
                 }
-                Kind::Bool | Kind::Int | Kind::Double | Kind::Char | Kind::Record(_) => {
-                    let mut room = self.grow(count)?.iter_mut();
-                    rows.leaves(leaf.offset).for_each(|[word]| *room.next().expect("the rows were counted") = word);
-                }
+                _ => unreachable!("the other leaves are flat"),
             }
         }
         Ok(())
@@ -135,7 +148,7 @@ impl Encoder {
             let held = self.tag(tag, kind, closures)?;
             self.enqueue(held, runs);
         }
-        self.numbers(count, positions.into_iter()).map(drop)
+        self.numbers(count, positions.into_iter())
     }
 
     /// Writes a tag, and returns the type of what follows it in memory.
@@ -175,26 +188,19 @@ impl Encoder {
         }
     }
 
-    /// Writes a column of 32-bit numbers, and returns their sum.
-    #[inline]
-    fn numbers(&mut self, count: usize, numbers: impl Iterator<Item = u64>) -> Result<usize, Fault> {
-        let (mut room, mut largest) = (self.grow::<u32>(count)?.iter_mut(), 0);
-        let sum = numbers.fold(0, |sum, number| {
-            *room.next().expect("the rows were counted") = number as u32;
-            largest |= number;
-            number.wrapping_add(sum)
-        });
-        if largest > u64::from(u32::MAX) { Err(too_large()) } else { Ok(sum as usize) }
+    /// Writes a column of 32-bit numbers.
+    fn numbers(&mut self, count: usize, numbers: impl Iterator<Item = u64>) -> Result<(), Fault> {
+        for (room, number) in self.grow::<u32>(count)?.iter_mut().zip(numbers) {
+            *room = u32::try_from(number).map_err(|_| too_large())?;
+        }
+        Ok(())
     }
 
     /// Room for `count` more values, padded to whole words.
     #[inline]
     fn grow<T: bytemuck::Pod>(&mut self, count: usize) -> Result<&mut [T], Fault> {
         let (start, words) = (self.out.len(), count.saturating_mul(size_of::<T>()).div_ceil(8));
-        if start + words > MAX_BATCH_BYTES / 8 {
-            return Err(too_large());
-        }
-        self.out.resize(start + words, 0);
+        self.out.resize(within_limit(start + words)?, 0);
         Ok(&mut bytemuck::cast_slice_mut(&mut self.out[start..])[..count])
     }
 }

@@ -5,17 +5,21 @@
 //! | Leaf | Column |
 //! |---|---|
 //! | number, character, boolean | a word each |
-//! | string | a 32-bit length each, then all the bytes |
-//! | array | a 32-bit length each, then all the items if they are single words |
+//! | string | 32-bit offsets of the start of each and the end of the last, then all the bytes |
+//! | array | the same offsets, then all the items if they are single words |
 //! | cell, closure, dynamic value | a table of tags, then a 32-bit position in it each, or 0 if unset |
 //!
 //! What other arrays and references point to is queued, and follows as further columns. So depth costs no stack.
 
+mod batcher;
+mod column;
 mod cycle;
 mod decode;
 mod encode;
 
 pub use self::{
+    batcher::{Batcher, weight},
+    column::PAGE_BYTES,
     decode::{decode, decode_into},
     encode::encode,
 };

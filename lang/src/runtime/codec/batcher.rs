@@ -1,0 +1,165 @@
+//! Sorts a stream of records into buckets, and cuts each bucket into batches of about the same size.
+//!
+//! Where a batch ends depends on the records alone, so a task that runs again writes the same bytes.
+
+use std::iter;
+
+use super::{
+    Closures, HEADER_WORDS,
+    column::{Column, Flat},
+    encode::{self, Rows},
+};
+use crate::{fault::Fault, host::Batch, ir::Type, runtime::Items};
+
+/// The unfinished batches of all buckets should stay in the processor's cache.
+const UNFINISHED_BYTES: usize = 1 << 20;
+const MIN_BATCH_BYTES: usize = 8 << 10;
+const MAX_BATCH_BYTES: usize = 64 << 10;
+/// This bounds batches of records that take no room.
+const MAX_BATCH_RECORDS: usize = 8192;
+/// Records are handed over in chunks. One of this size pays for the call, and is copied while it is still in cache.
+const CHUNK_BYTES: usize = 32 << 10;
+/// How much longer a chunk may be than the one before, whose records may have been unusually small.
+const CHUNK_GROWTH: usize = 8;
+
+pub struct Batcher {
+    item: Type,
+    /// `None` if records lead to other values. Each chunk of those is encoded as it comes.
+    leaves: Option<Vec<(usize, Flat)>>,
+    /// For each bucket, a column for each leaf.
+    columns: Vec<Column>,
+    /// How many records each bucket's columns hold.
+    counts: Vec<usize>,
+    batch_bytes: usize,
+}
+
+impl Batcher {
+    pub fn new(item: Type, buckets: usize) -> Self {
+        let leaves = Flat::leaves(item);
+        let bucket = || leaves.iter().flatten().map(|&(_, flat)| Column::new(flat));
+        let columns = (0..buckets).flat_map(|_| bucket()).collect();
+        let batch_bytes = (UNFINISHED_BYTES / buckets.max(1)).clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES);
+        Self { item, leaves, columns, counts: vec![0; buckets], batch_bytes }
+    }
+
+    /// Takes a chunk of records, each for the bucket at its position in `buckets`, and sends the batches that they
+    /// fill. If there is only one bucket, `buckets` may be empty. Returns a good length for the next chunk.
+    pub fn pour(
+        &mut self,
+        chunk: Items,
+        buckets: &[usize],
+        closures: &mut Closures,
+        mut send: impl FnMut(usize, Batch) -> Result<(), Fault>,
+    ) -> Result<usize, Fault> {
+        let count = self.counts.len();
+        if chunk.item != self.item || (buckets.len() != chunk.length && (count != 1 || !buckets.is_empty())) {
+            return Err(Fault::fatal("records were written with another type, or without their buckets"));
+        }
+        if let Some(&bucket) = buckets.iter().find(|&&bucket| bucket >= count) {
+            return Err(Fault::fatal(format!("a record was sent to partition {} of {count}", bucket as i64)));
+        }
+        let (bytes, wanted_bytes) = if self.leaves.is_some() {
+            if count == 1 {
+                self.append(chunk, iter::repeat_n(0, chunk.length));
+            } else {
+                self.append(chunk, buckets.iter().copied());
+            }
+            self.send_batches(self.batch_bytes, &mut send)?;
+            (weight(chunk)?, CHUNK_BYTES.max(count * size_of::<Column>()))
+        } else {
+            (self.encode_chunk(chunk, buckets, closures, &mut send)?, self.batch_bytes * count)
+        };
+        let fitting = (wanted_bytes * chunk.length / bytes.max(1)).min(chunk.length * CHUNK_GROWTH);
+        Ok(1 << fitting.clamp(1, MAX_BATCH_RECORDS * count).ilog2())
+    }
+
+    /// Sends what is left.
+    pub fn finish(mut self, mut send: impl FnMut(usize, Batch) -> Result<(), Fault>) -> Result<(), Fault> {
+        self.send_batches(0, &mut send)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, chunk: Items, buckets: impl Iterator<Item = usize> + Clone) {
+        let (leaves, width) = (self.leaves.as_deref().unwrap_or_default(), self.item.width());
+        for (position, &(offset, flat)) in leaves.iter().enumerate() {
+            let columns = &mut self.columns[position..];
+            // With a constant shape, each of these is a loop of its own.
+            let mut push_all = |flat: Flat| {
+                for (row, bucket) in buckets.clone().enumerate() {
+                    // SAFETY: there is a bucket for each of the chunk's records, whose type gave the leaves.
+                    unsafe { columns[bucket * leaves.len()].push(flat, chunk.address.add(row * width + offset)) };
+                }
+            };
+            match flat {
+                Flat::Word => push_all(Flat::Word),
+                Flat::Span { item_bytes: 1 } => push_all(Flat::Span { item_bytes: 1 }),
+                Flat::Span { .. } => push_all(Flat::Span { item_bytes: 8 }),
+            }
+        }
+        buckets.for_each(|bucket| self.counts[bucket] += 1);
+    }
+
+    fn send_batches(
+        &mut self,
+        least_bytes: usize,
+        send: &mut impl FnMut(usize, Batch) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let leaves = self.leaves.as_ref().map_or(0, Vec::len);
+        for (bucket, count) in self.counts.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+            let columns = &mut self.columns[bucket * leaves..][..leaves];
+            let words = encode::within_limit(HEADER_WORDS + columns.iter().map(Column::words).sum::<usize>())?;
+            if words * 8 < least_bytes && *count < MAX_BATCH_RECORDS {
+                continue;
+            }
+            let mut batch: Batch = iter::repeat_n(0, words).collect();
+            let (header, mut room) = Batch::get_mut(&mut batch).expect("it is new").split_at_mut(HEADER_WORDS);
+            header.copy_from_slice(&[self.item.fingerprint, *count as u64]);
+            for column in columns {
+                column.drain_into(room.split_off_mut(..column.words()).expect("the words were added up"));
+            }
+            *count = 0;
+            send(bucket, batch)?;
+        }
+        Ok(())
+    }
+
+    /// Sends a batch for each bucket that the chunk has records for, and returns their bytes.
+    fn encode_chunk(
+        &self,
+        chunk: Items,
+        buckets: &[usize],
+        closures: &mut Closures,
+        send: &mut impl FnMut(usize, Batch) -> Result<(), Fault>,
+    ) -> Result<usize, Fault> {
+        let mut runs = vec![Vec::new(); self.counts.len()];
+        for row in 0..chunk.length {
+            let address = chunk.address.wrapping_add(row * self.item.width()).cast_const();
+            runs[buckets.get(row).copied().unwrap_or(0)].push((address, 1));
+        }
+        let mut bytes = 0;
+        for (bucket, runs) in runs.into_iter().enumerate().filter(|(_, runs)| !runs.is_empty()) {
+            let batch = encode::encode_rows(Rows { ty: self.item, runs }, chunk, closures)?;
+            bytes += size_of_val(&*batch);
+            send(bucket, batch)?;
+        }
+        Ok(bytes)
+    }
+}
+
+/// About how many bytes of memory the values take, with all that they lead to. It depends on nothing but them.
+pub fn weight(items: Items) -> Result<usize, Fault> {
+    let width = items.item.width();
+    let mut bytes = items.length * width * 8;
+    for leaf in &items.item.leaves {
+        match Flat::of(&leaf.kind) {
+            Some(Flat::Word) => {}
+            Some(Flat::Span { item_bytes }) => {
+                // SAFETY: each of the items has this leaf, whose second word is its length.
+                let length = |row: usize| unsafe { *items.address.add(row * width + leaf.offset + 1) } as usize;
+                bytes += (0..items.length).map(length).sum::<usize>() * item_bytes;
+            }
+            None => return Ok(items.length * width * 8 + size_of_val(&*encode::encode(items, &mut Closures::Local)?)),
+        }
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,107 @@
+//! The column of a leaf that leads to no further values, while it is being built.
+
+use std::{arch::asm, slice};
+
+use crate::ir::{Kind, Type};
+
+/// Shorter strings are copied as this many bytes, because a branch on their length would be mispredicted.
+const SHORT_BYTES: usize = 32;
+/// The smallest page of any system that Cranelift supports.
+pub const PAGE_BYTES: usize = 4096;
+
+/// How a leaf lies in its column, if all of it does.
+#[derive(Clone, Copy)]
+pub enum Flat {
+    Word,
+    /// A string, or an array of single words.
+    Span {
+        item_bytes: usize,
+    },
+}
+
+impl Flat {
+    pub fn of(kind: &Kind) -> Option<Self> {
+        match kind {
+            Kind::Bool | Kind::Int | Kind::Double | Kind::Char => Some(Self::Word),
+            Kind::String => Some(Self::Span { item_bytes: 1 }),
+            Kind::Array(item) if item.is_scalar() => Some(Self::Span { item_bytes: 8 }),
+            _ => None,
+        }
+    }
+
+    /// Each leaf's offset and shape, if all of them are flat.
+    pub fn leaves(ty: Type) -> Option<Vec<(usize, Self)>> {
+        ty.leaves.iter().map(|leaf| Some((leaf.offset, Self::of(&leaf.kind)?))).collect()
+    }
+}
+
+#[derive(Clone)]
+pub struct Column {
+    /// Where each span starts, counted in items, and where the last one ends. A column of words has none.
+    offsets: Vec<u32>,
+    bytes: Vec<u8>,
+}
+
+impl Column {
+    pub fn new(flat: Flat) -> Self {
+        Self { offsets: if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] }, bytes: Vec::new() }
+    }
+
+    /// # Safety
+    /// `leaf` is the address of a live value, of the shape that this column was made for.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, flat: Flat, leaf: *const u64) {
+        // SAFETY: as the caller promises. A span is an address and a length.
+        unsafe {
+            let Flat::Span { item_bytes } = flat else { return self.bytes.extend_from_slice(&*leaf.cast::<[u8; 8]>()) };
+            let (start, length) = (*leaf as usize, *leaf.add(1) as usize * item_bytes);
+            if (1..=SHORT_BYTES).contains(&length) && start % PAGE_BYTES <= PAGE_BYTES - SHORT_BYTES {
+                self.bytes.reserve(SHORT_BYTES);
+                copy_short(start, self.bytes.as_mut_ptr().add(self.bytes.len()));
+                self.bytes.set_len(self.bytes.len() + length);
+            } else if length > 0 {
+                self.bytes.extend_from_slice(slice::from_raw_parts(start as *const u8, length));
+            }
+            // A column that is too long for this is refused before it is written.
+            self.offsets.push((self.bytes.len() / item_bytes) as u32);
+        }
+    }
+
+    /// How long it is in a batch.
+    pub fn words(&self) -> usize {
+        self.offsets.len().div_ceil(2) + self.bytes.len().div_ceil(8)
+    }
+
+    /// Moves the values to `room`, which is [`Column::words`] zeros.
+    pub fn drain_into(&mut self, room: &mut [u64]) {
+        let (offsets, bytes) = room.split_at_mut(self.offsets.len().div_ceil(2));
+        bytemuck::cast_slice_mut(offsets)[..self.offsets.len()].copy_from_slice(&self.offsets);
+        bytemuck::cast_slice_mut(bytes)[..self.bytes.len()].copy_from_slice(&self.bytes);
+        self.offsets.truncate(1);
+        self.bytes.clear();
+    }
+}
+
+/// Copies bytes that may lie past the end of their allocation, which Rust itself may not do.
+///
+/// # Safety
+/// [`SHORT_BYTES`] from `source` lie in one readable page, and `target` has room for them.
+#[inline(always)]
+unsafe fn copy_short(source: usize, target: *mut u8) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!(
+            "movups {first}, [{source}]", "movups {second}, [{source} + 16]",
+            "movups [{target}], {first}", "movups [{target} + 16], {second}",
+            source = in(reg) source, target = in(reg) target, first = out(xmm_reg) _, second = out(xmm_reg) _,
+            options(nostack, preserves_flags),
+        );
+        #[cfg(target_arch = "aarch64")]
+        asm!(
+            "ldp {first:q}, {second:q}, [{source}]", "stp {first:q}, {second:q}, [{target}]",
+            source = in(reg) source, target = in(reg) target, first = out(vreg) _, second = out(vreg) _,
+            options(nostack, preserves_flags),
+        );
+    }
+}
