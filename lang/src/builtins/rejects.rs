@@ -20,6 +20,14 @@ fn place((file, line): Position) -> Option<Place> {
     (line > 0).then(|| Place { file: file.to_owned(), line })
 }
 
+/// Characters that spoil a line which looks right.
+const UNSEEN: [(char, &str); 4] = [
+    ('\u{1b}', "terminal colour codes"),
+    ('\u{a0}', "a no-break space"),
+    ('\u{feff}', "a byte order mark"),
+    ('\0', "a NUL"),
+];
+
 #[inline]
 fn tally<'m>(machine: &'m mut Machine, sieve: usize) -> &'m mut Tally {
     totals(machine, sieve as u64).tally.get_or_insert_default()
@@ -49,6 +57,12 @@ builtins! {
 
     fn Runtime::is_strict(machine: &mut Machine) -> Result<bool, Fault> {
         Ok(machine.driver()?.sieves.is_strict)
+    }
+
+    /// Why a record is bad, with what in its text may be the unseen cause.
+    fn Runtime::full_reason(reason: &str, text: &str) -> String {
+        let unseen = UNSEEN.iter().find(|(character, _)| text.contains(*character));
+        unseen.map_or_else(|| reason.to_owned(), |(_, name)| format!("{reason} (it holds {name})"))
     }
 
     fn Runtime::refuse_record(message: &str, help: &str, text: &str, position: Position) -> Result<Infallible, Fault> {

@@ -107,6 +107,19 @@ impl Needle for u8 {
     }
 }
 
+/// Either of two bytes.
+impl Needle for [u8; 2] {
+    #[inline(always)]
+    fn accepts(self, byte: u8) -> bool {
+        self.contains(&byte)
+    }
+
+    #[inline(always)]
+    fn mask(self, vector: &[u8; LANES]) -> u64 {
+        self[0].mask(vector) | self[1].mask(vector)
+    }
+}
+
 /// A set of bytes.
 pub struct ByteSet {
     members: [bool; 256],

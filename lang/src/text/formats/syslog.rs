@@ -17,7 +17,7 @@ pub fn read(line: &str, calendar: Calendar) -> Result<[Slot; 6], &'static str> {
     let text = without_priority(line);
     let versioned = text.strip_prefix("1 ").filter(|_| text.len() < line.len());
     let (time, rest) = time_and_rest(versioned.unwrap_or(text), calendar)?;
-    let (host, rest) = first_word(rest);
+    let (host, rest) = first_word(rest.trim_ascii_end());
     if host.is_empty() {
         return Err("it has no host after the time");
     }
@@ -99,6 +99,6 @@ fn structured(text: &str) -> Option<(&str, Option<&str>, &str)> {
 fn unfolded(message: &str) -> Option<(&str, i64)> {
     let counted = message.strip_prefix("last ").unwrap_or(message).strip_prefix("message repeated ")?;
     let (count, rest) = counted.split_once(" time")?;
-    let original = rest.strip_prefix("s: [").and_then(|rest| rest.trim_ascii_end().strip_suffix(']'));
-    Some((original.map_or(message, str::trim_ascii_start), count.parse().ok()?))
+    let original = rest.strip_prefix("s: [").and_then(|rest| rest.strip_suffix(']'));
+    Some((original.map_or(message, str::trim_ascii), count.parse().ok()?))
 }

@@ -15,7 +15,10 @@ use memchr::memmem::Finder;
 
 use self::syntax::Element;
 pub use self::value::{Calendar, Kind};
+use super::scan::{Needle, Positions};
 use crate::fault::Fault;
+
+const BLANKS: [u8; 2] = *b" \t";
 
 /// What was found for one field: the offsets of its text, or a mark in place of the second. `prelude/text/slots.rdd`
 /// reads them.
@@ -33,7 +36,7 @@ impl Slot {
         Self(range.start as i64, range.end as i64)
     }
 
-    /// An integer that has been read already, or the microseconds of a time.
+    /// An integer that has been read already, or the microseconds of a time or a duration.
     #[inline]
     pub fn number(number: i64) -> Self {
         Self(number, -2)
@@ -139,12 +142,12 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The first match of some pieces that starts at `from` or later.
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, pieces: &[Piece], from: usize) -> Option<Range<usize>> {
         let (bytes, mut next) = (self.text.as_bytes(), from);
         match pieces {
             [Piece::Literal(literal), rest @ ..] => loop {
-                let start = next + position(literal, &bytes[next..])?;
+                let start = position(literal, bytes, next)?;
                 if let Some(end) = self.follow(rest, start + literal.needle().len()) {
                     return Some(start..end);
                 }
@@ -152,16 +155,16 @@ impl Search<'_> {
             },
             // The word is rarer than the blanks before it.
             [Piece::Blanks, Piece::Literal(literal), rest @ ..] => loop {
-                let word = next + position(literal, &bytes[next..])?;
-                let blanks = bytes[from..word].iter().rev().take_while(|&&byte| is_blank(byte)).count();
+                let word = position(literal, bytes, next)?;
+                let blanks = bytes[from..word].iter().rev().take_while(|&&byte| BLANKS.accepts(byte)).count();
                 if let Some(end) = (blanks > 0).then(|| self.follow(rest, word + literal.needle().len())).flatten() {
                     return Some(word - blanks..end);
                 }
                 next = word + 1;
             },
             [Piece::Blanks, rest @ ..] => loop {
-                let start = next + memchr::memchr2(b' ', b'\t', &bytes[next..])?;
-                next = self.end_of_blanks(start);
+                let start = next + Positions::new(&bytes[next..], BLANKS).next()?;
+                next = self.end_of_blanks(start + 1);
                 if let Some(end) = self.follow(rest, next) {
                     return Some(start..end);
                 }
@@ -173,9 +176,13 @@ impl Search<'_> {
         }
     }
 
-    /// Where the pieces end, if they match from `at`.
-    #[inline]
-    fn follow(&mut self, pieces: &[Piece], mut at: usize) -> Option<usize> {
+    /// Where the pieces end, if they match from `at`. Most often there are none, which is worth no call.
+    #[inline(always)]
+    fn follow(&mut self, pieces: &[Piece], at: usize) -> Option<usize> {
+        if pieces.is_empty() { Some(at) } else { self.follow_some(pieces, at) }
+    }
+
+    fn follow_some(&mut self, pieces: &[Piece], mut at: usize) -> Option<usize> {
         let bytes = self.text.as_bytes();
         for piece in pieces {
             at = match piece {
@@ -200,7 +207,7 @@ impl Search<'_> {
 
     #[inline]
     fn end_of_blanks(&self, start: usize) -> usize {
-        start + self.text.as_bytes()[start..].iter().take_while(|&&byte| is_blank(byte)).count()
+        start + self.text.as_bytes()[start..].iter().take_while(|&&byte| BLANKS.accepts(byte)).count()
     }
 
     #[inline]
@@ -211,12 +218,9 @@ impl Search<'_> {
     }
 }
 
-#[inline]
-fn position(literal: &Finder, bytes: &[u8]) -> Option<usize> {
-    if let &[only] = literal.needle() { memchr::memchr(only, bytes) } else { literal.find(bytes) }
-}
-
-#[inline]
-fn is_blank(byte: u8) -> bool {
-    byte == b' ' || byte == b'\t'
+/// Where a literal is next, from `from` on.
+#[inline(always)]
+fn position(literal: &Finder, bytes: &[u8], from: usize) -> Option<usize> {
+    let rest = &bytes[from..];
+    Some(from + if let &[only] = literal.needle() { Positions::new(rest, only).next() } else { literal.find(rest) }?)
 }

@@ -3,7 +3,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::*;
 use crate::text::time::Zone;
 
-/// The text of each field, or the microseconds of a time.
+/// The text of each field, or the number that was read from it.
 fn parse(source: &str, line: &str) -> Option<Vec<String>> {
     let mut slots = vec![Slot::ABSENT; fields(source).unwrap().len()];
     Pattern::new(source).unwrap().find(line, Calendar { year: 1970, zone: &Zone::UTC }, &mut slots).ok()?;
@@ -37,7 +37,8 @@ fn a_value_is_never_part_of_a_longer_one() {
     check("{n:Int}{unit}", "range 3-15ms", "3|-15ms");
     check("{major:Int}.{minor:Int}", "v10.2", "10|2");
     check("{x:Double} s", "in 1.5e-3 s", "1.5e-3");
-    check("took {d:Duration}", "took 1h30m.", "1h30m");
+    check("took {d:Duration}", "took 1m30s.", "90000000");
+    check("{a:Int} {b:Int}", "+007 -9223372036854775808", "7|-9223372036854775808");
     for line in ["n 1.5 bytes", "n 1,234 bytes", "n 1.2.3 bytes"] {
         check("{n:Int} bytes", line, "no match");
         check("n {n:Int}", line, "no match");

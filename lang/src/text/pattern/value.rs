@@ -34,22 +34,18 @@ impl Kind {
     #[inline]
     pub fn read(&self, text: &str, start: usize, calendar: Calendar) -> Option<(usize, Slot)> {
         let bytes = &text.as_bytes()[start..text.len().min(start + MAX_VALUE_BYTES)];
-        let length = match self {
-            Self::Int => signed_digits(bytes),
-            Self::Double => decimal(bytes),
-            Self::Boolean => {
-                let word = &bytes[..bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
-                (word.eq_ignore_ascii_case(b"true") || word.eq_ignore_ascii_case(b"false")).then_some(word.len())
-            }
-            Self::Duration => duration(bytes),
+        let (length, number) = match self {
+            Self::Int => integer(bytes)?,
+            Self::Double => (decimal(bytes)?, None),
+            Self::Boolean => (boolean(bytes)?, None),
+            Self::Duration => duration(bytes)?,
             Self::Time(format) => {
                 let rest = text.get(start..text.floor_char_boundary(start + bytes.len()))?;
-                let (time, length) = format.read_start(rest, calendar.year, calendar.zone)?;
-                return Some((start + length, Slot::number(time)));
+                format.read_start(rest, calendar.year, calendar.zone).map(|(time, length)| (length, Some(time)))?
             }
         };
-        let end = start + length.filter(|&length| length < MAX_VALUE_BYTES)?;
-        Some((end, Slot::text(start..end)))
+        let end = start + length;
+        (length < MAX_VALUE_BYTES).then(|| (end, number.map_or(Slot::text(start..end), Slot::number)))
     }
 
     /// Whether a value may start here, where no literal says that one does.
@@ -86,10 +82,16 @@ fn sign(bytes: &[u8]) -> usize {
     usize::from(matches!(bytes, [b'+' | b'-', ..]))
 }
 
+/// The length of an integer, and its value unless it is so long that it may not fit.
 #[inline]
-fn signed_digits(bytes: &[u8]) -> Option<usize> {
-    let (sign, count) = (sign(bytes), digits(&bytes[sign(bytes)..]));
-    (count > 0).then_some(sign + count)
+fn integer(bytes: &[u8]) -> Option<(usize, Option<i64>)> {
+    let (mut length, mut magnitude) = (sign(bytes), 0_i64);
+    while let Some(digit @ b'0'..=b'9') = bytes.get(length) {
+        magnitude = magnitude.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        length += 1;
+    }
+    let value = || if bytes[0] == b'-' { -magnitude } else { magnitude };
+    (length > sign(bytes)).then(|| (length, (length <= i64::MAX.ilog10() as usize).then(value)))
 }
 
 #[inline]
@@ -104,15 +106,20 @@ fn decimal(bytes: &[u8]) -> Option<usize> {
         return None;
     }
     match &bytes[length..] {
-        [b'e' | b'E', exponent @ ..] if let Some(count) = signed_digits(exponent) => Some(length + 1 + count),
+        [b'e' | b'E', exponent @ ..] if let Some((count, _)) = integer(exponent) => Some(length + 1 + count),
         _ => Some(length),
     }
 }
 
+fn boolean(bytes: &[u8]) -> Option<usize> {
+    let word = &bytes[..bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
+    (word.eq_ignore_ascii_case(b"true") || word.eq_ignore_ascii_case(b"false")).then_some(word.len())
+}
+
 /// One word, such as `1.5s`, `1h30m` or `01:30:00`.
-fn duration(bytes: &[u8]) -> Option<usize> {
+fn duration(bytes: &[u8]) -> Option<(usize, Option<i64>)> {
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || ".:µ".as_bytes().contains(byte);
     let word = bytes[..sign(bytes) + bytes[sign(bytes)..].iter().take_while(is_part).count()].utf8_chunks().next()?;
     let word = word.valid().trim_end_matches(['.', ':']);
-    time::parse_duration(word).map(|_| word.len())
+    time::parse_duration(word).map(|micros| (word.len(), Some(micros)))
 }
