@@ -25,6 +25,8 @@ thread_local! {
     static PATTERNS: RefCell<Recent<Pattern>> = const { RefCell::new(Recent::new()) };
 }
 
+const MAX_YEAR: i64 = 9999;
+
 /// A year, or 0, and the name of a zone.
 type Clocks<'a> = (i64, &'a str);
 
@@ -74,7 +76,10 @@ builtins! {
         syslog::yearless_time(text)
     }
 
-    fn Runtime::check_zone(zone: &str) -> Result<(), Fault> {
+    fn Runtime::check_clocks(year: i64, zone: &str) -> Result<(), Fault> {
+        if !(Calendar::NO_YEAR..=MAX_YEAR).contains(&year) {
+            return Err(Fault::exception("DateTimeException", format!("a year is from 1 to {MAX_YEAR}, not {year}")));
+        }
         with_zone(zone, |_| Ok(()))
     }
 

@@ -65,7 +65,7 @@ impl Checker {
             Reflection::Build if is_record => self.build_record(subject, names, self.read(params[0], span)),
             Reflection::Build if subject.is(&Con::Nothing) => {
                 Err(Diagnostic::new("the type of the rows is not known here")
-                    .help(r#"name it, as in `parse[Login](regex)`, or write a pattern with holes as `p"…"`"#))
+                    .help(r#"name it in brackets after the method, as in `parse[Login](regex)`; a pattern is `p"…"`"#))
             }
             Reflection::Build => Err(Diagnostic::new(format!("{subject} has no fields to fill"))
                 .help("name a case class, or a tuple such as `(user: String, port: Int)`")),
