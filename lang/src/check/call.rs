@@ -276,7 +276,8 @@ impl Checker {
                 return Ok(self.meeting_requirements(id, record).after(args));
             }
         };
-        let call = self.diverging(Expr { action, args, ty, span });
+        let call = self.narrow_environment(Expr { action, args, ty, span })?;
+        let call = self.diverging(call);
         Ok(if instance.ast.name.span.is_users() { self.reopened(call) } else { call })
     }
 

@@ -65,14 +65,12 @@ impl Checker {
 
     /// The line that computes a binding of the prelude.
     pub(crate) fn initializer(&mut self, variable: VarId, program: &Arc<Program>) -> Checked<Line> {
-        let (def, span) =
-            (self.initializer_of(variable).expect("the user's bindings are set by their lines"), prelude::NOWHERE);
-        let value = Expr {
-            action: Action::Call(def, Vec::new()),
-            args: Vec::new(),
-            ty: self.variable(variable).ty.clone(),
-            span,
-        };
+        let span = prelude::NOWHERE;
+        let value = self.environment_initializer(variable).unwrap_or_else(|| {
+            let def = self.initializer_of(variable).expect("the user's bindings are set by their lines");
+            let ty = self.variable(variable).ty.clone();
+            Expr { action: Action::Call(def, Vec::new()), args: Vec::new(), ty, span }
+        });
         let body = self.new_body("line", Vec::new(), Expr::tuple(vec![value], span));
         self.lower(&[body], program)?;
         self.line(body, vec![variable], Vec::new())

@@ -11,6 +11,7 @@ mod class;
 mod coerce;
 mod definition;
 mod derive;
+mod environment;
 mod errors;
 mod expression;
 mod function;
@@ -36,14 +37,14 @@ mod types;
 mod unify;
 mod written_type;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use self::{
     class::{Class, ClassId},
     definition::{Def, DefId},
     library::PreludeCache,
     scope::Scope,
-    tree::{Body, BodyId, Variable},
+    tree::{Body, BodyId, Expr, VarId, Variable},
     types::Ty,
     unify::Unifier,
 };
@@ -71,6 +72,8 @@ pub(crate) struct Checker {
     /// The IR type of each settled type, and how many parts it has.
     lowered_types: HashMap<Ty, (ir::Type, usize)>,
     prelude: PreludeCache,
+    /// The binding of each environment variable that was named, and what computes it.
+    environment: HashMap<Arc<str>, (VarId, Expr)>,
     /// The last number that was given to a label or a type parameter.
     serial: u32,
     depth: usize,
