@@ -1,12 +1,13 @@
 //! A shell's end of its link to the master, whether that is in this process or in another.
 
 use std::{
+    collections::VecDeque,
     sync::mpsc::{Receiver, RecvTimeoutError},
     time::Duration,
 };
 
 use crate::{
-    message::{Reply, Request},
+    message::{JobId, JobNews, Reply, Request},
     net::Remote,
 };
 
@@ -18,6 +19,8 @@ pub struct Connection {
     /// The most that the cluster has had, so that losing a worker does not change how RDDs are partitioned.
     cores: usize,
     failure: Option<Disconnected>,
+    /// A job in the background, and what has come for it while the shell waited for other things.
+    set_aside: Option<(JobId, VecDeque<JobNews>)>,
 }
 
 impl Connection {
@@ -26,7 +29,7 @@ impl Connection {
         replies: Receiver<Result<Reply, Disconnected>>,
         remote: Option<Remote>,
     ) -> Self {
-        Self { send: Box::new(send), replies, remote, cores: 0, failure: None }
+        Self { send: Box::new(send), replies, remote, cores: 0, failure: None, set_aside: None }
     }
 
     /// Waits for the first word from the master.
@@ -63,11 +66,29 @@ impl Connection {
         (self.send)(request);
     }
 
+    /// From now on, keeps the news of this job for [`Connection::news_set_aside`].
+    pub(crate) fn set_aside(&mut self, job: JobId) {
+        self.set_aside = Some((job, VecDeque::new()));
+    }
+
+    /// Reads on until there is some, so it is not for use during another job.
+    pub(crate) fn news_set_aside(&mut self, patience: Duration) -> Result<Option<JobNews>, Disconnected> {
+        loop {
+            let (_, waiting) = self.set_aside.as_mut().ok_or_else(|| Disconnected("the master was lost".to_owned()))?;
+            let news = waiting.pop_front();
+            if news.is_some() || self.receive(patience)?.is_none() {
+                return Ok(news);
+            }
+        }
+    }
+
     pub(crate) fn receive(&mut self, patience: Duration) -> Result<Option<Reply>, Disconnected> {
         match self.replies.recv_timeout(patience) {
             Ok(Ok(reply)) => {
-                if let Reply::Cores(cores) = reply {
-                    self.cores = self.cores.max(cores);
+                match (&reply, &mut self.set_aside) {
+                    (&Reply::Cores(cores), _) => self.cores = self.cores.max(cores),
+                    (Reply::Job(id, news), Some((job, waiting))) if id == job => waiting.push_back(news.clone()),
+                    _ => {}
                 }
                 Ok(Some(reply))
             }

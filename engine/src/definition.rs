@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The most partitions that one RDD may have.
-pub const MAX_PARTITIONS: usize = 1 << 24;
+pub const MAX_PARTITIONS: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
@@ -18,6 +18,8 @@ pub struct Definition {
     pub derivation: Derivation,
     pub codec: Codec,
     pub partitioner: Option<u64>,
+    /// Whether it came with a published RDD, so that its closures belong to another session.
+    pub is_borrowed: bool,
 }
 
 impl Definition {
@@ -29,9 +31,28 @@ impl Definition {
             Derivation::Narrow { step, .. }
             | Derivation::Cartesian { step, .. }
             | Derivation::Shuffled { scatter: step, .. } => blobs.extend(step.blobs()),
-            Derivation::Stored(_) | Derivation::Union(_) | Derivation::Coalesced { .. } => {}
+            Derivation::Stored(_)
+            | Derivation::Union(_)
+            | Derivation::Coalesced { .. }
+            | Derivation::Consulting { .. } => {}
         }
         blobs
+    }
+
+    /// The same definition, with other numbers for its parents.
+    pub(crate) fn renumbered(mut self, number: impl Fn(RddId) -> RddId) -> Self {
+        let parents: Vec<&mut RddId> = match &mut self.derivation {
+            Derivation::Stored(_) | Derivation::Parallelized(_) => Vec::new(),
+            Derivation::Narrow { parent, sides, .. } => sides.iter_mut().chain([parent]).collect(),
+            Derivation::Cartesian { parent, side, .. } => vec![parent, side],
+            Derivation::Union(parents) => parents.iter_mut().collect(),
+            Derivation::Coalesced { parent, .. } | Derivation::Shuffled { parent, .. } => vec![parent],
+            Derivation::Consulting { parent, tables } => {
+                tables.iter_mut().map(|table| &mut table.rdd).chain([parent]).collect()
+            }
+        };
+        parents.into_iter().for_each(|parent| *parent = number(*parent));
+        self
     }
 }
 
@@ -56,6 +77,15 @@ pub enum Derivation {
     Coalesced { parent: RddId, groups: Vec<Vec<usize>> },
     /// Partition `i` is what `scatter` writes to bucket `i` from every partition of `parent`, in their order.
     Shuffled { parent: RddId, scatter: Closure, partitions: usize },
+    /// The partitions of `parent`, for a child whose closure looks keys up in `tables`.
+    Consulting { parent: RddId, tables: Vec<Table> },
+}
+
+/// A shuffled RDD, of which a task may read any bucket of any map output, and the name that its closure knows it by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub name: u64,
+    pub rdd: RddId,
 }
 
 impl Derivation {
@@ -66,6 +96,9 @@ impl Derivation {
             Self::Cartesian { parent, side, .. } => vec![*parent, *side],
             Self::Union(parents) => parents.clone(),
             Self::Coalesced { parent, .. } | Self::Shuffled { parent, .. } => vec![*parent],
+            Self::Consulting { parent, tables } => {
+                [*parent].into_iter().chain(tables.iter().map(|table| table.rdd)).collect()
+            }
         }
     }
 
@@ -85,6 +118,7 @@ impl Derivation {
                 groups.len()
             }
             Self::Shuffled { partitions, .. } => *partitions,
+            Self::Consulting { .. } => parents[0],
         };
         if count <= MAX_PARTITIONS { Ok(count) } else { Err(LineageError::TooManyPartitions(count)) }
     }

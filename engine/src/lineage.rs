@@ -3,7 +3,7 @@
 //! It is a table with counts rather than a web of pointers, so that nothing recurses, not even `Drop`.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     hash::Hash,
     ops::{Index, IndexMut},
 };
@@ -55,8 +55,19 @@ impl<T: AsRef<Definition>> Lineage<T> {
 
     /// Lets go of an RDD, and removes whatever nothing holds any longer.
     pub fn release(&mut self, id: RddId) -> Removed<T> {
-        let mut removed = Removed { rdds: Vec::new(), blobs: Vec::new() };
-        let mut released = vec![id];
+        self.release_all(vec![id], &[])
+    }
+
+    /// Changes an RDD into one with no parents and no new blobs, and removes whatever only it held.
+    pub fn cut(&mut self, id: RddId, change: impl FnOnce(&mut T)) -> Removed<T> {
+        let (parents, blobs) = (self[id].as_ref().derivation.parents(), self[id].as_ref().blobs());
+        change(&mut self[id]);
+        self.hold_blobs(&self[id].as_ref().blobs(), &Blobs::default()).expect("it has kept only its codec");
+        self.release_all(parents, &blobs)
+    }
+
+    fn release_all(&mut self, mut released: Vec<RddId>, blobs: &[BlobId]) -> Removed<T> {
+        let mut removed = Removed { rdds: Vec::new(), blobs: self.release_blobs(blobs) };
         while let Some(id) = released.pop() {
             let Some(rdd) = release(&mut self.rdds, id) else { continue };
             released.extend(rdd.as_ref().derivation.parents());
@@ -64,6 +75,24 @@ impl<T: AsRef<Definition>> Lineage<T> {
             removed.rdds.push(rdd);
         }
         removed
+    }
+
+    /// An RDD and its ancestors, parents first, as far back as they are wanted.
+    pub fn ancestors(&self, rdd: RddId, is_wanted: impl Fn(&T) -> bool) -> BTreeSet<RddId> {
+        let (mut found, mut reached) = (BTreeSet::new(), vec![rdd]);
+        while let Some(id) = reached.pop() {
+            if is_wanted(&self[id]) && found.insert(id) {
+                reached.extend(self[id].as_ref().derivation.parents());
+            }
+        }
+        found
+    }
+
+    /// The blobs that these definitions name.
+    pub fn blobs_of(&self, definitions: &[Definition]) -> Blobs {
+        let mut blobs = Blobs::default();
+        definitions.iter().flat_map(Definition::blobs).for_each(|id| _ = blobs.add(self.blob(id)));
+        blobs
     }
 
     pub fn blob(&self, id: BlobId) -> Blob {
@@ -134,6 +163,8 @@ pub enum LineageError {
     NoSuchRdd(RddId),
     #[error("RDD {} is defined twice, or before its parents", .0.0)]
     OutOfOrder(RddId),
+    #[error("RDD {} is not shuffled, so it cannot be a table", .0.0)]
+    NotATable(RddId),
     #[error("a closure or a batch was named but not sent")]
     MissingBlob,
 }

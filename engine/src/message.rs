@@ -1,11 +1,15 @@
 //! Everything that shells, the master and workers say to each other. Each link keeps its messages in order.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    atlas::{Inputs, Locations},
     blob::{Batch, Blob, BlobId, Blobs, Closure},
-    definition::{Definition, RddId},
-    storage::{BlockId, Computed, Footprint, Level, StorageId},
+    definition::{Definition, RddId, Split},
+    publication::{Answer, Question},
+    storage::{BlockId, Computed, Footprint, Level, Shape, StorageId},
     wire::Opaque,
 };
 
@@ -19,7 +23,14 @@ pub enum Request {
     Release(Vec<RddId>),
     /// A session runs one job at a time, so this cancels the one before.
     Run(JobRequest, Blobs),
+    /// And one more, on what the first leaves idle. From now on, caching its RDD is recovery.
+    RunInBackground(JobRequest, Blobs),
     Cancel(JobId),
+    /// The RDD is read from these splits from now on, and has no parents.
+    Cut(RddId, Vec<Split>),
+    /// The RDD is cached in the storage of a publication.
+    Share(RddId, StorageId),
+    Ask(Question),
     /// The shell has written out this many more bytes of what the job's tasks printed.
     Printed(JobId, usize),
     /// These blocks were computed under an earlier master, so computing them again is recovery.
@@ -59,6 +70,7 @@ pub enum Reply {
     Cores(usize),
     Workers(Vec<WorkerStatus>),
     Storage(Vec<StorageStatus>),
+    Answer(Answer),
     Job(JobId, JobNews),
     /// The master cannot go on with the session, for this reason, and has freed all that it held.
     Dismissed(String),
@@ -134,9 +146,23 @@ pub enum Order {
     Keep(Vec<Blob>),
     Forget(Vec<BlobId>),
     /// Runs an encoded [`Task`](crate::Task). Exactly one [`Report`] answers it, even if it is cancelled.
-    Run(TaskId, Opaque, Vec<Fetch>),
+    Run(TaskId, Opaque, Inputs),
+    /// It holds for the tasks that follow, until the storage is freed.
+    Locate(Locations),
+    /// Stores a second copy of a block. A [`Report`] answers it, as if a task had computed the block.
+    Copy(TaskId, Copying),
     Cancel(TaskId),
     Free(StorageId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Copying {
+    pub block: BlockId,
+    pub shape: Shape,
+    /// Of map output, as it was first written.
+    pub checksum: Option<u64>,
+    pub holder: WorkerId,
+    pub address: String,
 }
 
 /// Inputs of a task that another worker holds.
@@ -154,7 +180,7 @@ pub struct Piece {
     pub bucket: Option<usize>,
 }
 
-/// Why a task did not start. No program sees this, so none can catch it.
+/// Why a task lacks an input. No program sees this, so none can catch it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unfetched {
     pub holder: WorkerId,
@@ -181,6 +207,8 @@ pub struct Report {
     pub placed: Vec<(BlockId, Option<Footprint>)>,
     /// Of the map output among `stored`.
     pub checksum: Option<u64>,
+    /// How long it had a core.
+    pub elapsed: Duration,
     pub output: TaskOutput,
     pub fault: Option<Opaque>,
     pub unfetched: Option<Unfetched>,
@@ -195,6 +223,7 @@ impl Report {
             stored: Vec::new(),
             placed: Vec::new(),
             checksum: None,
+            elapsed: Duration::ZERO,
             output: TaskOutput::default(),
             fault: None,
             unfetched: None,
@@ -244,6 +273,11 @@ pub struct TaskId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub u64);
+
+impl JobId {
+    /// Stands for the job of an [`Order::Copy`], which has none.
+    pub const COPYING: Self = Self(u64::MAX);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionId(pub u64);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     blob::{BlobId, Closure},
-    definition::{Definition, Derivation, RddId},
+    definition::{Definition, Derivation, RddId, Table},
     lineage::LineageError,
     wire::Opaque,
 };
@@ -61,10 +61,24 @@ impl Rdd {
             Derivation::Coalesced { parent, groups } => {
                 groups[partition].iter().map(|&index| of(parent, index)).collect()
             }
+            Derivation::Consulting { parent, .. } => vec![of(parent, partition)],
             &Derivation::Shuffled { parent, scatter, .. } => {
-                return Dependencies::Wide(Shuffle { parent, scatter, maps: self.parent_ends[0] });
+                return Dependencies::Wide(Shuffle { parent, scatter, maps: self.maps() });
             }
         })
+    }
+
+    /// How many map tasks the shuffle into it has, if it is shuffled.
+    pub(crate) fn maps(&self) -> usize {
+        self.parent_ends[0]
+    }
+
+    /// What every partition depends on besides, as a whole.
+    pub fn tables(&self) -> &[Table] {
+        match &self.definition.derivation {
+            Derivation::Consulting { tables, .. } => tables,
+            _ => &[],
+        }
     }
 
     /// How to get the records of a partition, given those of its dependencies. The paper calls this `iterator`.
@@ -73,7 +87,10 @@ impl Rdd {
             Derivation::Stored(splits) => Compute::Read(&splits[partition].place),
             Derivation::Parallelized(partitions) => Compute::Replay(&partitions[partition]),
             Derivation::Narrow { step, .. } | Derivation::Cartesian { step, .. } => Compute::Apply(*step),
-            Derivation::Union(_) | Derivation::Coalesced { .. } | Derivation::Shuffled { .. } => Compute::Concatenate,
+            Derivation::Union(_)
+            | Derivation::Coalesced { .. }
+            | Derivation::Shuffled { .. }
+            | Derivation::Consulting { .. } => Compute::Concatenate,
         }
     }
 

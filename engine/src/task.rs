@@ -13,6 +13,15 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub segments: Vec<Segment>,
+    pub tables: Vec<TableInput>,
+}
+
+/// A finished shuffle, whose map output the task reads as and when it needs to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableInput {
+    pub name: u64,
+    pub storage: StorageId,
+    pub maps: usize,
 }
 
 impl Task {
@@ -36,6 +45,23 @@ impl Task {
         }
     }
 
+    /// The cached RDDs and shuffles that it reads, with repeats.
+    pub(crate) fn stored_inputs(&self) -> impl Iterator<Item = StorageId> {
+        let sources = self.segments.iter().flat_map(Segment::sources).filter_map(|source| match *source {
+            Source::Cached(BlockId { storage, .. }) | Source::Shuffle { storage, .. } => Some(storage),
+            _ => None,
+        });
+        sources.chain(self.tables.iter().map(|table| table.storage))
+    }
+
+    /// The blocks that it stores, in order.
+    pub(crate) fn stored_outputs(&self) -> impl Iterator<Item = BlockId> {
+        self.segments.iter().filter_map(|segment| match segment.sink {
+            Sink::Cache(block, _) | Sink::Shuffle { block, .. } => Some(block),
+            _ => None,
+        })
+    }
+
     /// The partitions that this task computes for the cache.
     pub(crate) fn caches(&self) -> impl Iterator<Item = BlockId> {
         self.segments.iter().filter_map(|segment| match segment.sink {
@@ -55,6 +81,8 @@ pub struct Segment {
     pub sink: Sink,
     /// Whether it runs only because a block was lost. What it prints or adds to accumulators has been counted before.
     pub is_recovery: bool,
+    /// Whether its closures belong to another session, whose accumulators and source text this one does not have.
+    pub is_borrowed: bool,
 }
 
 impl Segment {

@@ -91,7 +91,7 @@ fn parents_that_do_not_fit_are_refused_and_the_session_goes_on() {
         [
             "cannot zip RDDs with unequal numbers of partitions: 2 and 5000",
             "there is no partition 2 in an RDD of 2 partitions",
-            "an RDD may have at most 16777216 partitions, and this one would have 25000000",
+            "an RDD may have at most 1000000 partitions, and this one would have 25000000",
         ]
     );
     assert_eq!(bench.run_task(&two).segments.len(), 1);

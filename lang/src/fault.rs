@@ -66,6 +66,13 @@ impl Fault {
         Self::new(FaultKind::Exit(status), format!("the program ended with status {status}"))
     }
 
+    pub fn rdd_in_task() -> Self {
+        Self::fatal("an RDD, or `sc`, cannot be used inside a task or be part of a record").help(
+            "use a join, or `collect()` the RDD first and capture the result; \
+             a task can also `lookup` keys in an RDD that has a partitioner, as after `partition_by`",
+        )
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }

@@ -15,6 +15,9 @@ use crate::{
 /// A few thousand records at most, encoded by column. Only `lang` looks inside.
 pub type Batch = Arc<[u64]>;
 
+/// More partitions than this are a mistake, and would only exhaust the driver.
+pub const MAX_PARTITIONS: usize = 1_000_000;
+
 /// The driver's own object for an RDD. It is dropped once the program can no longer reach it.
 pub type RddHandle = Rc<dyn Any>;
 
@@ -25,6 +28,14 @@ pub struct ShippedClosure {
     pub code: Arc<Code>,
     /// The values that it captured, as they were when it was handed to an RDD operation.
     pub captures: Batch,
+    pub tables: Vec<Table>,
+}
+
+/// A shuffled RDD whose map output a closure reads with [`TaskIo::read_page`].
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub name: u64,
+    pub rdd: RddHandle,
 }
 
 /// The two ends of a fused loop over the records of one RDD.
@@ -63,7 +74,9 @@ pub enum Derivation {
 impl Derivation {
     pub fn parents(&self) -> Vec<&RddHandle> {
         match self {
-            Self::Narrow { parent, sides, .. } => [parent].into_iter().chain(sides).collect(),
+            Self::Narrow { parent, sides, step } => {
+                [parent].into_iter().chain(sides).chain(step.tables.iter().map(|table| &table.rdd)).collect()
+            }
             Self::Cartesian { parent, side, .. } => vec![parent, side],
             Self::Union(parents) => parents.iter().collect(),
             Self::Coalesced { parent, .. } | Self::Shuffled { parent, .. } => vec![parent],
@@ -106,7 +119,7 @@ pub struct StorageLevel {
 }
 
 /// What the driver's code can do.
-pub trait Driver {
+pub trait Driver: Keeper {
     /// Writes to standard output.
     fn print(&mut self, text: &str) -> Result<(), Fault>;
 
@@ -160,6 +173,34 @@ pub trait Driver {
         path: &str,
         format: SaveFormat,
     ) -> Result<JobOutput, Fault>;
+}
+
+/// What keeps an RDD beyond its lineage or its session.
+pub trait Keeper {
+    /// Makes a new folder inside `path`, and returns its whole path.
+    fn make_checkpoint_dir(&mut self, path: &str) -> Result<String, Fault>;
+
+    /// Marks an RDD for the next action that uses it. A local checkpoint has no files.
+    fn checkpoint(&mut self, rdd: &RddHandle, files: Option<CheckpointFiles>);
+
+    /// Where the checkpoint is, once any writing is over. That is empty for a local one.
+    fn checkpoint_path(&mut self, rdd: &RddHandle) -> Result<Option<String>, Fault>;
+
+    /// The RDD is persisted.
+    fn publish(&mut self, rdd: &RddHandle, name: &str, element_type: &str) -> Result<(), Fault>;
+
+    fn open_published(&mut self, name: &str, element_type: &str) -> Result<RddHandle, Fault>;
+
+    fn published_names(&mut self) -> Result<Vec<String>, Fault>;
+
+    fn unpublish(&mut self, name: &str) -> Result<(), Fault>;
+}
+
+#[derive(Clone)]
+pub struct CheckpointFiles {
+    /// What [`Keeper::make_checkpoint_dir`] gave.
+    pub folder: String,
+    pub element: ElementType,
 }
 
 #[derive(Debug, Default)]
@@ -256,6 +297,12 @@ pub trait TaskIo {
 
     /// Batch number `position` of a run, or `None` past its end.
     fn read_spilled(&mut self, run: usize, position: usize) -> Result<Option<Batch>, Fault>;
+
+    /// How many partitions a table has, if a closure of the task was shipped with it.
+    fn table_partitions(&self, name: u64) -> Option<usize>;
+
+    /// What one partition of a table wrote to one bucket.
+    fn read_page(&mut self, name: u64, partition: usize, page: usize) -> Result<Vec<Batch>, Fault>;
 
     /// Appends to the file that this task saves.
     fn write_text(&mut self, text: &str) -> Result<(), Fault>;

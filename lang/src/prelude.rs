@@ -81,6 +81,7 @@ const FILES: &[(&str, &str)] = files![
     "rdd/actions",
     "rdd/partitioner",
     "rdd/pairs",
+    "rdd/lookup",
     "rdd/joins",
     "rdd/layout",
     "rdd/lines",
@@ -93,6 +94,8 @@ const FILES: &[(&str, &str)] = files![
     "rdd/years",
     "rdd/storage",
     "rdd/saving",
+    "rdd/checkpoints",
+    "rdd/publishing",
     "rdd/shared",
     "rdd/pregel",
 ];

@@ -7,23 +7,28 @@ use std::sync::Arc;
 use rddsh_lang::*;
 use support::{Recorder, on_large_stack};
 
+struct Shipped {
+    code: Arc<Code>,
+    captures: Batch,
+}
+
 /// The closures that these lines ship, each typed at the prompt.
-fn shipped_by(lines: &'static [&'static str]) -> Vec<ShippedClosure> {
+fn shipped_by(lines: &'static [&'static str]) -> Vec<Shipped> {
     on_large_stack(move || {
         let recorder = Recorder::default();
         let mut session = Session::new(Box::new(recorder.clone()), Interrupt::default(), &[], Optimization::On);
         for line in lines {
             session.run("line", line, Mode::Script).unwrap();
         }
-        recorder.0.take()
+        recorder.0.take().into_iter().map(|ShippedClosure { code, captures, .. }| Shipped { code, captures }).collect()
     })
 }
 
-fn bytes(closure: &ShippedClosure) -> &[u8] {
+fn bytes(closure: &Shipped) -> &[u8] {
     bytemuck::cast_slice(&closure.captures)
 }
 
-fn captures(closure: &ShippedClosure, text: &str) -> bool {
+fn captures(closure: &Shipped, text: &str) -> bool {
     memchr::memmem::find(bytes(closure), text.as_bytes()).is_some()
 }
 
@@ -71,4 +76,21 @@ fn shipped_code_has_a_text_form_and_is_checked_against_its_captures() {
     for length in 0..shipped[0].captures.len() {
         assert!(LoadedClosure::load(&program, &shipped[0].captures[..length].into()).is_err());
     }
+}
+
+#[test]
+fn a_closure_ships_only_the_environment_variables_that_it_names() {
+    // Cargo sets both for a test.
+    let (name, folder) = (env!("CARGO_PKG_NAME"), env!("CARGO_MANIFEST_DIR"));
+    let shipped = shipped_by(&[
+        r#"val lines = sc.text_file("app.log"); def name = sys.env.get("CARGO_PKG_NAME")"#,
+        r#"lines.map(_ + sys.env("CARGO_PKG_NAME"))"#,
+        r#"lines.map(line => sys.env.getOrElse("CARGO_PKG_NAME", line) + sys.env.contains("UNSET"))"#,
+        r#"lines.map(_ + System.getenv("CARGO_PKG_NAME"))"#,
+        "lines.map(_ + name)",
+    ]);
+    assert_eq!(
+        Vec::from_iter(shipped.iter().map(|closure| (captures(closure, name), captures(closure, folder)))),
+        [(true, false); 4]
+    );
 }

@@ -1,5 +1,7 @@
 //! Joins the language to the engine: closures become blobs, actions become jobs, and a job's news reaches the console.
 
+mod checkpoints;
+mod keeper;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +16,7 @@ use std::{
 
 use engine::{
     Action, Blob, Blobs, Closure, Codec, Connection, Context, ContextError, Handle, JobNews, Level, Monitor, Opaque,
-    RddId, Reads, Split,
+    RddId, Reads, Split, Table,
 };
 use lang::{
     Bookmark, Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, Place, RddHandle,
@@ -22,6 +24,7 @@ use lang::{
 };
 use worker::{Budget, check_result_size, internal_fault, io_fault, objects, save::OutputFolder, text};
 
+use self::checkpoints::Checkpoints;
 use crate::{
     input::{self, StandardInput},
     script::Script,
@@ -32,6 +35,9 @@ const HEARTBEAT: Duration = Duration::from_millis(25);
 /// How long a failed job waits to see whether an earlier partition fails too. The earliest is the one to report, so
 /// that a script fails the same way every time, but a slow partition must not hold up the report.
 const FAILURE_GRACE: Duration = Duration::from_millis(250);
+
+// Neither crate may depend on the other, so each has to name the limit.
+const _: () = assert!(lang::MAX_PARTITIONS == engine::MAX_PARTITIONS);
 
 /// Where a program's output and the progress of its jobs are shown.
 pub trait Console {
@@ -60,6 +66,7 @@ pub struct ClusterDriver {
     input: StandardInput,
     interrupt: Interrupt,
     packer: Packer,
+    checkpoints: Checkpoints,
     budget: Budget,
 }
 
@@ -71,7 +78,15 @@ impl ClusterDriver {
         interrupt: Interrupt,
         budget: Budget,
     ) -> Self {
-        Self { context: Context::new(connection), console, input, interrupt, packer: Packer::default(), budget }
+        Self {
+            context: Context::new(connection),
+            console,
+            input,
+            interrupt,
+            packer: Packer::default(),
+            checkpoints: Checkpoints::default(),
+            budget,
+        }
     }
 
     pub fn monitor(&self) -> Monitor {
@@ -123,9 +138,19 @@ impl ClusterDriver {
         action: Action,
         blobs: Blobs,
     ) -> Result<(JobOutput, Vec<String>), Fault> {
+        self.advance_checkpoints(Duration::ZERO);
         let outcome = self.follow(rdd, partitions, action, blobs);
         self.console.job_ended();
-        outcome
+        outcome.inspect(|_| self.checkpoint_after_action(handle(rdd)))
+    }
+
+    /// What takes the place of the parent, if the closure that it is fed to looks keys up in tables.
+    fn consulting(&mut self, how: &Derivation) -> Result<Option<Handle>, Fault> {
+        let (Derivation::Narrow { parent, step, .. } | Derivation::Shuffled { parent, scatter: step, .. }) = how else {
+            return Ok(None);
+        };
+        let tables: Vec<_> = step.tables.iter().map(|table| Table { name: table.name, rdd: id(&table.rdd) }).collect();
+        (!tables.is_empty()).then(|| self.context.consulting(id(parent), tables).map_err(explain)).transpose()
     }
 
     /// Starts a job and follows it to its end, which also gives the files that it saved. Returning before then cancels it.
@@ -211,7 +236,8 @@ impl Driver for ClusterDriver {
     }
 
     fn define(&mut self, how: Derivation, codec: RecordCodec, partitioner: Option<u64>) -> Result<RddHandle, Fault> {
-        let mut blobs = Blobs::default();
+        let (mut blobs, consulting) = (Blobs::default(), self.consulting(&how)?);
+        let fed = |parent| consulting.as_ref().map_or_else(|| id(parent), Handle::id);
         let mut pack = |closure: &ShippedClosure| self.packer.pack(closure, &mut blobs);
         let codec = Codec { read: pack(&codec.read), write: pack(&codec.write) };
         // `how` is only borrowed, because it may have the last handles of the parents.
@@ -244,7 +270,7 @@ impl Driver for ClusterDriver {
                     .collect(),
             ),
             Derivation::Narrow { parent, sides, step } => engine::Derivation::Narrow {
-                parent: id(parent),
+                parent: fed(parent),
                 sides: sides.iter().map(id).collect(),
                 step: pack(step),
             },
@@ -256,7 +282,7 @@ impl Driver for ClusterDriver {
                 engine::Derivation::Coalesced { parent: id(parent), groups: groups.clone() }
             }
             Derivation::Shuffled { parent, scatter, partitions } => {
-                engine::Derivation::Shuffled { parent: id(parent), scatter: pack(scatter), partitions: *partitions }
+                engine::Derivation::Shuffled { parent: fed(parent), scatter: pack(scatter), partitions: *partitions }
             }
         };
         Ok(Rc::new(self.context.define(derivation, codec, partitioner, &blobs).map_err(explain)?))
@@ -346,9 +372,11 @@ fn explain(error: ContextError) -> Fault {
     match error {
         ContextError::Listing(fault) => decode_fault(&fault),
         ContextError::Lineage(error) => Fault::exception("IllegalArgumentException", error.to_string()),
-        ContextError::TooLarge(_) | ContextError::Dismissed(_) | ContextError::Disconnected(_) => {
-            Fault::fatal(error.to_string())
-        }
+        ContextError::Refused(refusal) => Fault::exception("IllegalArgumentException", refusal.to_string()),
+        ContextError::TooLarge(_)
+        | ContextError::WrongAnswer
+        | ContextError::Dismissed(_)
+        | ContextError::Disconnected(_) => Fault::fatal(error.to_string()),
     }
 }
 

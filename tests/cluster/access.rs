@@ -3,13 +3,8 @@
 use std::{
     fs,
     io::{Read, Write},
-    net::{Shutdown, TcpListener, TcpStream},
+    net::TcpStream,
     os::unix::fs::PermissionsExt,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
 };
 
 use engine::{
@@ -17,18 +12,8 @@ use engine::{
     net::{Link, LinkError, Remote, Secret, VERSION},
 };
 
-use super::harness::{Cluster, SECRET_FILE, SUMS, SUMS_OUTPUT, assert_survives, wait_until};
+use super::harness::{Cluster, SECRET_FILE, SUMS, SUMS_OUTPUT, wait_until};
 use crate::support::{DEADLINE, Sandbox, assert_mentions};
-
-impl Cluster {
-    fn secret(&self) -> Secret {
-        Secret::read(&self.sandbox.path(SECRET_FILE)).unwrap()
-    }
-
-    fn block_port(&self) -> String {
-        self.workers[0].wait_for_word_after("with blocks at ")
-    }
-}
 
 #[test]
 fn an_absent_master_is_named() {
@@ -93,20 +78,27 @@ async fn a_worker_has_nothing_for_an_unknown_block() {
 }
 
 #[test]
-fn a_closure_that_is_not_ir_fails_its_task_and_the_worker_lives() {
+fn a_library_path_or_ill_typed_ir_fails_its_task_and_the_worker_lives() {
+    // The wire form of one function, whose body is the integer 7 and claims to be a string.
+    let (integer, string, none) = ((0_u32, 7_i64), vec![4_u32], Vec::<u32>::new());
+    let ill_typed = (vec![("f", &none, &none, vec![(integer, &none, string, None::<u32>)])], lang::Optimization::On);
     let cluster = Cluster::start(1);
-    let master = Remote { address: cluster.address.clone(), secret: cluster.secret() };
-    let (mut context, mut blobs) = (Context::new(master.connect().unwrap()), Blobs::default());
-    let code = blobs.add(Blob::new(Opaque::encode(&"plugin.so").to_batch()));
-    let closure = Closure { code, captures: code };
-    let (records, codec) = (Derivation::Parallelized(vec![Vec::new()]), Codec { read: closure, write: closure });
-    let rdd = context.define(records, codec, None, &blobs).unwrap();
-    let mut job = context.run(&rdd, vec![0], Action::Collect, Blobs::default()).unwrap();
-    let fault: lang::Fault = wait_until("the task fails", || match job.news(DEADLINE).unwrap()? {
-        JobNews::Failed(fault) => fault.decode().ok(),
-        _ => None,
-    });
-    assert_mentions(&fault.message, &["cannot decode"]);
+    for (code, refusal) in
+        [(Opaque::encode(&"plugin.so"), "cannot decode"), (Opaque::encode(&ill_typed), "invalid code")]
+    {
+        let master = Remote { address: cluster.address.clone(), secret: cluster.secret() };
+        let (mut context, mut blobs) = (Context::new(master.connect().unwrap()), Blobs::default());
+        let code = blobs.add(Blob::new(code.to_batch()));
+        let closure = Closure { code, captures: code };
+        let (records, codec) = (Derivation::Parallelized(vec![Vec::new()]), Codec { read: closure, write: closure });
+        let rdd = context.define(records, codec, None, &blobs).unwrap();
+        let mut job = context.run(&rdd, vec![0], Action::Collect, Blobs::default()).unwrap();
+        let fault: lang::Fault = wait_until("the task fails", || match job.news(DEADLINE).unwrap()? {
+            JobNews::Failed(fault) => fault.decode().ok(),
+            _ => None,
+        });
+        assert_mentions(&fault.message, &[refusal]);
+    }
     cluster.spawn(SUMS).finish().assert_prints(SUMS_OUTPUT);
 }
 
@@ -126,67 +118,14 @@ fn without_a_cluster_no_port_is_opened() {
 #[test]
 fn neither_the_secret_nor_a_record_can_be_seen() {
     let mut cluster = Cluster::start(0);
-    let proxy = Proxy::start(&cluster.address);
-    cluster.add_worker_with(cluster.worker_command(&proxy.address));
+    let proxy = cluster.add_worker_behind_proxy();
     let code = r#"sc.parallelize(Seq("marker-record")).first()"#;
     cluster.sandbox.run(&["--master", &proxy.address, "-e", code]).assert_prints("marker-record\n");
-    let traffic = String::from_utf8_lossy(&proxy.recording.lock().unwrap()).into_owned();
+    let traffic = String::from_utf8_lossy(&proxy.recording()).into_owned();
     let arguments = fs::read_to_string(format!("/proc/{}/cmdline", cluster.workers[0].id())).unwrap();
     let secret = fs::read_to_string(cluster.sandbox.path(SECRET_FILE)).unwrap();
     assert!(traffic.len() > 2000);
     for text in [traffic, arguments, cluster.master.log(), cluster.workers[0].log()] {
         assert!(!text.contains(secret.trim()) && !text.contains("marker-r"));
-    }
-}
-
-#[test]
-fn a_link_that_is_damaged_in_a_frame_is_dropped_and_made_again() {
-    let mut cluster = Cluster::start(0);
-    let proxy = Proxy::start(&cluster.address);
-    cluster.add_worker_with(cluster.worker_command(&proxy.address));
-    cluster.arm("hold-0-6");
-    let shell = cluster.spawn(SUMS);
-    cluster.wait_at("hold-0-6");
-    proxy.flips.store(true, Ordering::Relaxed);
-    wait_until("a byte is flipped", || (!proxy.flips.load(Ordering::Relaxed)).then_some(()));
-    assert_survives(shell, SUMS_OUTPUT, &["lost worker"]);
-    assert_mentions(&(cluster.master.log() + &cluster.workers[0].log()), &["what it sent is damaged"]);
-}
-
-/// Relays connections to a port, and records them.
-#[derive(Clone, Default)]
-struct Proxy {
-    address: String,
-    recording: Arc<Mutex<Vec<u8>>>,
-    /// Has one byte damaged.
-    flips: Arc<AtomicBool>,
-}
-
-impl Proxy {
-    fn start(target: &str) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { address: listener.local_addr().unwrap().to_string(), ..Self::default() };
-        let (relay, target) = (proxy.clone(), target.to_owned());
-        thread::spawn(move || {
-            for near in listener.incoming().flatten() {
-                let Ok(far) = TcpStream::connect(&target) else { return };
-                relay.copy(near.try_clone().unwrap(), far.try_clone().unwrap());
-                relay.copy(far, near);
-            }
-        });
-        proxy
-    }
-
-    fn copy(&self, mut from: TcpStream, mut to: TcpStream) {
-        let proxy = self.clone();
-        thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(count @ 1..) = from.read(&mut buffer) {
-                buffer[count - 1] ^= u8::from(proxy.flips.swap(false, Ordering::Relaxed));
-                proxy.recording.lock().unwrap().extend(&buffer[..count]);
-                let _ = to.write_all(&buffer[..count]);
-            }
-            to.shutdown(Shutdown::Both)
-        });
     }
 }

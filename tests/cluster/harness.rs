@@ -7,6 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use engine::{
+    Context,
+    net::{Remote, Secret},
+};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{
@@ -106,6 +110,14 @@ impl Cluster {
         wait_until(gate, || self.taker(gate))
     }
 
+    pub fn release(&self, gate: &str) {
+        fs::remove_file(self.sandbox.path(&format!("gates/{gate}.{}", self.wait_at(gate)))).unwrap();
+    }
+
+    pub fn wait_for_tasks(&self, count: usize) {
+        wait_until("tasks have run", || (self.tasks().len() >= count).then_some(()));
+    }
+
     /// Waits for the task that is held at a gate to be cancelled.
     pub fn wait_for_cancel(&self, gate: &str) {
         wait_until("the held task is cancelled", || self.taker(gate).is_none().then_some(()));
@@ -130,6 +142,22 @@ impl Cluster {
             Ran { pid, job, index, attempt, cached, restored }
         };
         log.lines().map(parse).collect()
+    }
+
+    /// How many tasks the master has given to each worker and not heard the end of.
+    pub fn loads(&self) -> Vec<usize> {
+        let master = Remote { address: self.address.clone(), secret: self.secret() };
+        let workers = Context::new(master.connect().unwrap()).monitor().workers().unwrap();
+        workers.iter().map(|worker| worker.tasks).collect()
+    }
+
+    pub fn secret(&self) -> Secret {
+        Secret::read(&self.sandbox.path(SECRET_FILE)).unwrap()
+    }
+
+    /// Where the first worker serves its blocks.
+    pub fn block_port(&self) -> String {
+        self.workers[0].wait_for_word_after("with blocks at ")
     }
 
     pub fn restored(&self) -> u32 {

@@ -36,6 +36,36 @@ fn a_job_goes_on_when_a_worker_joins_after_all_have_died() {
 }
 
 #[test]
+fn a_job_goes_on_when_all_workers_die_before_they_have_read_their_tasks() {
+    let mut cluster = Cluster::start(2);
+    cluster.workers.iter().for_each(|worker| worker.signal(Signal::STOP));
+    let shell = cluster.spawn(SUMS);
+    wait_until("tasks are on their way", || (cluster.loads() == [2, 2]).then_some(()));
+    cluster.workers.iter().for_each(|worker| worker.signal(Signal::KILL));
+    wait_until("both are lost", || cluster.loads().is_empty().then_some(()));
+    assert!(cluster.tasks().is_empty());
+    cluster.add_worker();
+    assert_survives(shell, SUMS_OUTPUT, &["of its 2 tasks and 0 blocks"]);
+}
+
+#[test]
+fn a_worker_that_restarts_on_its_port_is_not_asked_for_the_blocks_that_it_had() {
+    let mut cluster = Cluster::start(2);
+    let mut prompt = cluster.prompt();
+    prompt.enter("val groups = sc.parallelize(1 to 60, 6).map(n => (n % 3, n)).group_by_key(3); groups.count()");
+    let (port, victim) = (cluster.block_port(), cluster.workers[0].id());
+    let maps_lost = cluster.tasks().iter().filter(|task| task.pid == victim && task.index < 6).count();
+    cluster.worker(victim).kill();
+    let mut command = cluster.worker_command(&cluster.address);
+    command.args(["--listen", &port]);
+    cluster.add_worker_with(command);
+    let shown = prompt.enter("println(groups.map(_._2.sum).reduce(_ + _))");
+    assert!(shown.contains("lost worker") && shown.ends_with("1830") && !shown.contains("cannot fetch"), "{shown}");
+    assert_eq!(cluster.master.log().matches(&format!("joined at {port} ")).count(), 2);
+    assert!(maps_lost > 0 && cluster.restored() as usize == maps_lost);
+}
+
+#[test]
 fn a_job_fails_if_no_worker_ever_joins_and_the_shell_goes_on() {
     let mut cluster = Cluster::start(0);
     let mut prompt = cluster.prompt();
@@ -109,7 +139,8 @@ fn map_output_that_is_lost_between_actions_is_not_counted_again_or_caught() {
 #[test]
 fn tasks_that_depend_on_order_are_repeatable() {
     let code = "val mixed = sc.parallelize(1 to 9000, 4).map(n => (n % 97, n)).partition_by(new HashPartitioner(4))
-        println(mixed.sample(false, 0.5, 7).repartition(4).glom().map(_.map(_._2).mk_string(\",\").hash_code).collect().to_list)";
+        println(mixed.sample(false, 0.5, 7).repartition(4).glom().map(_.map(_._2).mk_string(\",\").hash_code).collect().to_list)
+        println(mixed.zip_with_index().map { case ((_, n), index) => n * index }.reduce(_ + _))";
     let mut cluster = Cluster::start(3);
     let expected = cluster.sandbox.eval(code).stdout;
     cluster.arm("hold-0-10");

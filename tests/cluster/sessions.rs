@@ -2,6 +2,8 @@
 
 use std::{fs, process::Stdio};
 
+use rustix::process::Signal;
+
 use super::harness::{Cluster, SUMS, SUMS_OUTPUT, wait_until};
 use crate::{
     support::{Process, assert_mentions},
@@ -20,6 +22,24 @@ fn ctrl_c_stops_tasks_on_workers_and_their_caches_survive() {
     assert_mentions(&prompt.next_prompt(), &["interrupted"]);
     assert_eq!(prompt.enter("val n = numbers.count()"), "n: Int = 4");
     assert_eq!(cluster.tasks().iter().map(|task| task.cached).sum::<u32>(), 4);
+}
+
+#[test]
+fn ctrl_c_stops_a_task_that_is_fetching_and_map_output_survives() {
+    let cluster = Cluster::start(2);
+    let mut prompt = cluster.prompt();
+    prompt.enter("val groups = sc.parallelize(1 to 60, 6).map(n => (n % 2, n)).group_by_key(2); groups.count()");
+    cluster.workers[0].signal(Signal::STOP);
+    prompt.press("val interrupted = groups.count()\n");
+    wait_until("the other worker waits for its input", || (cluster.loads() == [1, 1]).then_some(()));
+    prompt.press(CTRL_C);
+    assert_mentions(&prompt.next_prompt(), &["\ninterrupted"]);
+    // Had the fetch run into its deadline, the frozen worker would have been lost by now.
+    wait_until("it is idle", || (cluster.loads() == [1, 0]).then_some(()));
+    cluster.workers[0].signal(Signal::CONT);
+    assert_mentions(&prompt.enter("interrupted"), &["error"]);
+    assert_eq!(prompt.enter("val n = groups.count()"), "n: Int = 2");
+    assert_eq!(cluster.tasks().iter().filter(|task| task.job == 2).count(), 2);
 }
 
 #[test]

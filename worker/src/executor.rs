@@ -5,21 +5,26 @@ use std::{
     io,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex},
+    time::Instant,
 };
 
-use engine::{Fetch, Opaque, Order, Report, Reporter, Step, TaskId, TaskOutput, WorkerLink, net::MAX_PAYLOAD_BYTES};
+use engine::{
+    Atlas, Copying, Inputs, Opaque, Order, Piece, Report, Reporter, Step, TaskId, TaskOutput, WorkerLink,
+    net::MAX_PAYLOAD_BYTES,
+};
 use lang::{AccumulatorUpdate, Fault, Interrupt, Pipelines, TaskIo};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tokio::sync::Notify;
+use tokio::{runtime::Handle, sync::Notify};
 
 use crate::{
     Budget,
     blobs::BlobStore,
-    check_result_size, internal_fault, io_fault, lock,
+    check_result_size, copies, internal_fault, io_fault, lock,
     peers::Peers,
     scratch,
     store::{BlockStore, Fetched},
     task::{Execution, Surroundings},
+    trouble::Trouble,
 };
 
 pub struct Executor {
@@ -36,6 +41,8 @@ struct Shared {
     pipelines: Pipelines,
     /// Absent in the shell's own process.
     peers: Option<Arc<Peers>>,
+    atlas: Mutex<Atlas>,
+    network: Handle,
     reporter: Reporter,
     /// For every task that fetches, waits for a core or runs.
     switches: Mutex<HashMap<TaskId, Arc<Switch>>>,
@@ -52,6 +59,13 @@ impl Switch {
     fn cancel(&self) {
         self.running.raise();
         self.fetching.notify_one();
+    }
+
+    async fn unless_cancelled<T>(&self, fetching: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            outcome = fetching => Some(outcome),
+            () = self.fetching.notified() => None,
+        }
     }
 }
 
@@ -91,6 +105,8 @@ impl Executor {
             store,
             pipelines,
             peers,
+            atlas: Mutex::default(),
+            network: Handle::current(),
             reporter,
             switches,
         });
@@ -98,9 +114,14 @@ impl Executor {
             match order {
                 Order::Keep(blobs) => shared.blobs.keep(blobs),
                 Order::Forget(blobs) => shared.blobs.forget(&blobs),
-                Order::Run(id, task, fetches) => shared.clone().start(id, task, fetches),
+                Order::Run(id, task, inputs) => shared.clone().start(id, task, inputs),
+                Order::Locate(locations) => lock(&shared.atlas).learn(locations),
+                Order::Copy(id, copying) => _ = tokio::spawn(shared.clone().copy(id, copying)),
                 Order::Cancel(id) => lock(&shared.switches).get(&id).into_iter().for_each(|switch| switch.cancel()),
-                Order::Free(storage) => shared.store.free(storage),
+                Order::Free(storage) => {
+                    lock(&shared.atlas).forget(storage);
+                    shared.store.free(storage);
+                }
             }
         }
         lock(&shared.switches).values().for_each(|switch| switch.cancel());
@@ -108,18 +129,15 @@ impl Executor {
 }
 
 impl Shared {
-    /// A task takes a core only when all its input is here, so no core ever waits for the network.
-    fn start(self: Arc<Self>, id: TaskId, task: Opaque, fetches: Vec<Fetch>) {
+    /// A task takes a core only when all its input is here, so a core waits for the network only in `lookup`.
+    fn start(self: Arc<Self>, id: TaskId, task: Opaque, inputs: Inputs) {
+        let fetches = lock(&self.atlas).fetches(inputs);
         let switch = lock(&self.switches).entry(id).or_default().clone();
         let Some(peers) = self.peers.clone().filter(|_| !fetches.is_empty()) else {
             return self.spawn(id, task, Fetched::new(), switch);
         };
         tokio::spawn(async move {
-            let outcome = tokio::select! {
-                outcome = peers.fetch_all(fetches) => Some(outcome),
-                () = switch.fetching.notified() => None,
-            };
-            match outcome {
+            match switch.unless_cancelled(peers.fetch_all(fetches)).await {
                 Some(Ok(fetched)) => self.spawn(id, task, fetched, switch),
                 Some(Err(trouble)) => {
                     let mut report = Report::new(id);
@@ -131,10 +149,29 @@ impl Shared {
         });
     }
 
+    async fn copy(self: Arc<Self>, id: TaskId, copying: Copying) {
+        let (block, mut report) = (copying.block, Report::new(id));
+        if let Some(peers) = &self.peers {
+            match copies::copy(copying, peers, &self.store).await {
+                Ok(checksum) => (report.stored, report.checksum) = (vec![block], checksum),
+                Err(trouble) => tracing::warn!("cannot copy a block: {}", trouble.note_in(&mut report).message),
+            }
+        }
+        self.finish(report);
+    }
+
+    /// Gets a piece for a running task, if another worker has it. There is nothing if the task is cancelled meanwhile.
+    fn fetch_now(&self, piece: Piece, switch: &Switch) -> Option<Result<Fetched, Trouble>> {
+        let Some((peers, fetch)) = self.peers.clone().zip(lock(&self.atlas).fetch(piece)) else {
+            return Some(Ok(Fetched::new()));
+        };
+        self.network.block_on(switch.unless_cancelled(peers.fetch_all(vec![fetch])))
+    }
+
     fn spawn(self: Arc<Self>, id: TaskId, task: Opaque, fetched: Fetched, switch: Arc<Switch>) {
         // Tasks start in the order that they came in, which is the order that their output is wanted in.
         self.pool.clone().spawn_fifo(move || {
-            let report = self.run(id, &task, &fetched, &switch.running);
+            let report = self.run(id, &task, &fetched, &switch);
             // Its room is free before the master hears that the task is over.
             drop(fetched);
             #[cfg(debug_assertions)]
@@ -150,7 +187,8 @@ impl Shared {
         self.reporter.send(Report { placed: self.store.news(&report.stored), ..report });
     }
 
-    fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, interrupt: &Interrupt) -> Report {
+    fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, switch: &Switch) -> Report {
+        let (interrupt, started) = (&switch.running, Instant::now());
         let link_limit = if self.peers.is_some() { MAX_PAYLOAD_BYTES } else { usize::MAX };
         let result_bytes = self.budget.result_bytes().min(link_limit);
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
@@ -162,13 +200,14 @@ impl Shared {
             interrupt,
             working_bytes: self.budget.working_bytes(self.pool.current_num_threads()),
             run_loop,
+            fetch_now: &|piece| self.fetch_now(piece, switch),
         };
         let mut report = Report::new(id);
         let mut outcome = catch_panic(|| {
             let task = task.decode().map_err(internal_fault)?;
             Execution::new(&task, surroundings, &mut report)?.run()
         });
-        if report.setback.is_some() {
+        if report.setback.is_some() || report.unfetched.is_some() {
             // The next attempt would read these, and what this one added to accumulators on the way would be lost.
             report.stored.drain(..).for_each(|block| self.store.remove(block));
         }
@@ -178,7 +217,7 @@ impl Shared {
         if let Some(peers) = &self.peers {
             outcome = outcome.map_err(|fault| name_worker(fault, &peers.own_address));
         }
-        Report { fault: outcome.err().map(|fault| Opaque::encode(&fault)), ..report }
+        Report { fault: outcome.err().map(|fault| Opaque::encode(&fault)), elapsed: started.elapsed(), ..report }
     }
 
     fn run_loop(

@@ -3,6 +3,7 @@
 mod batch;
 mod blobs;
 mod budget;
+mod copies;
 mod executor;
 mod folder;
 #[cfg(debug_assertions)]

@@ -19,7 +19,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 use crate::{
     batch::{checksum, from_bytes},
     lock,
-    store::{BlockBuilder, BlockReader, BlockStore, Fetched, Role},
+    store::{Block, BlockBuilder, BlockReader, BlockStore, Fetched, Role},
     trouble::{Loss, Trouble},
 };
 
@@ -66,8 +66,14 @@ impl Peers {
         Ok(fetched)
     }
 
+    async fn fetch(&self, fetch: &Fetch) -> Result<Fetched, Trouble> {
+        let block = self.fetch_as(Role::Fetched, fetch).await?;
+        Ok(fetch.pieces.iter().enumerate().map(|(bucket, &piece)| (piece, (block.clone(), bucket))).collect())
+    }
+
     /// Makes one block, with a bucket for each piece.
-    async fn fetch(&self, &Fetch { holder, ref address, ref pieces }: &Fetch) -> Result<Fetched, Trouble> {
+    pub async fn fetch_as(&self, role: Role, fetch: &Fetch) -> Result<Arc<Block>, Trouble> {
+        let &Fetch { holder, ref address, ref pieces } = fetch;
         let unfetched = |cause: String| Trouble::Unfetched(Unfetched { holder, cause });
         let broken = |error: LinkError| unfetched(error.to_string());
         let mut link = match self.take_idle(holder) {
@@ -75,7 +81,7 @@ impl Peers {
             None => Link::connect(address, &self.secret).await.map_err(broken)?,
         };
         link.send(pieces).await.map_err(broken)?;
-        let mut builder = BlockBuilder::new(&self.store, Role::Fetched);
+        let mut builder = BlockBuilder::new(&self.store, role);
         let block = loop {
             let answer: Result<Manifest, Loss> = link.receive().await.map_err(broken)?;
             let manifest = answer.map_err(|loss| Trouble::Lost(Some(holder), loss))?;
@@ -95,7 +101,7 @@ impl Peers {
             builder = off_the_network(append).await?;
         };
         lock(&self.idle).entry(holder).or_default().push((link, Instant::now()));
-        Ok(pieces.iter().enumerate().map(|(bucket, &piece)| (piece, (block.clone(), bucket))).collect())
+        Ok(block)
     }
 
     /// The other end closes a link that has been silent for too long, so one that is halfway there is dropped.

@@ -1,22 +1,20 @@
 //! The shell's side of the engine: it holds the lineage, tells the master what that needs to know, and runs jobs.
 
+mod background;
 mod job;
+mod publishing;
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashMap},
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashMap, rc::Rc, time::Duration};
 
-pub use self::job::RunningJob;
+pub use self::{background::BackgroundJob, job::RunningJob};
 use crate::{
     blob::Blobs,
     connection::{Connection, Disconnected},
-    definition::{Codec, Definition, Derivation, RddId, Split, check_partitions},
-    lineage::{Lineage, LineageError},
+    definition::{Codec, Definition, Derivation, RddId, Split, Table, check_partitions},
+    lineage::{Lineage, LineageError, Removed},
     message::{Action, JobId, JobRequest, Reply, Request, StorageStatus, WorkerStatus},
     net::{MAX_PAYLOAD_BYTES, parcels},
+    publication::Refusal,
     storage::{Computed, Level, Purpose},
     wire::Opaque,
 };
@@ -44,11 +42,19 @@ struct Entry {
     /// Known from its first use on, which is also when the master hears of it.
     partitions: Option<usize>,
     level: Option<Level>,
+    /// Whether it is cached until its checkpoint is written, if it has no level.
+    is_kept: bool,
     /// Its blocks that were ever stored, with their checksums, for a master that does not know of them.
     computed: HashMap<(Purpose, usize), Option<u64>>,
 }
 
 type Lister = Box<dyn Fn() -> Result<Vec<Split>, Opaque>>;
+
+impl Entry {
+    fn level(&self) -> Option<Level> {
+        self.level.or(self.is_kept.then_some(Level::MEMORY_AND_DISK))
+    }
+}
 
 impl AsRef<Definition> for Entry {
     fn as_ref(&self) -> &Definition {
@@ -83,9 +89,21 @@ impl Context {
         blobs: &Blobs,
     ) -> Result<Handle, ContextError> {
         self.shared.check_size(blobs)?;
+        self.add(Definition { id: RddId(self.next_rdd), derivation, codec, partitioner, is_borrowed: false }, blobs)
+    }
+
+    /// The RDD to give as the parent, in the place of `parent`, to a closure that looks keys up in `tables`.
+    pub fn consulting(&mut self, parent: RddId, tables: Vec<Table>) -> Result<Handle, ContextError> {
+        let codec = self.shared.lineage.borrow().get(parent)?.definition.codec;
+        self.define(Derivation::Consulting { parent, tables }, codec, None, &Blobs::default())
+    }
+
+    /// Gives a definition the next number.
+    fn add(&mut self, definition: Definition, blobs: &Blobs) -> Result<Handle, ContextError> {
         let id = RddId(self.next_rdd);
-        let definition = Definition { id, derivation, codec, partitioner };
-        let entry = Entry { definition, list: None, partitions: None, level: None, computed: HashMap::new() };
+        let definition = Definition { id, ..definition };
+        let entry =
+            Entry { definition, list: None, partitions: None, level: None, is_kept: false, computed: HashMap::new() };
         self.shared.lineage.borrow_mut().insert(entry, blobs)?;
         self.next_rdd += 1;
         Ok(Handle { id, shared: self.shared.clone() })
@@ -108,7 +126,7 @@ impl Context {
         if let Some(count) = lineage[rdd.id].partitions {
             return Ok(count);
         }
-        let unused = unused_ancestors(lineage, rdd.id);
+        let unused = lineage.ancestors(rdd.id, |entry| entry.partitions.is_none());
         let counted = unused.iter().try_fold(0, |_, &id| count_partitions(lineage, id));
         // What was fixed before a failure stays fixed.
         self.shared.announce(lineage, unused.into_iter().filter(|&id| lineage[id].partitions.is_some()).collect());
@@ -120,12 +138,7 @@ impl Context {
     }
 
     pub fn set_persisted(&mut self, rdd: &Handle, level: Option<Level>) {
-        let entry = &mut self.shared.lineage.borrow_mut()[rdd.id];
-        entry.level = level;
-        entry.computed.retain(|&(purpose, _), _| level.is_some() || purpose != Purpose::Cache);
-        if entry.partitions.is_some() {
-            self.shared.send(Request::SetPersisted(rdd.id, level));
-        }
+        self.shared.change_level(rdd.id, |entry| entry.level = level);
     }
 
     /// Starts a job on some partitions of an RDD. `blobs` has the content of those that the action names.
@@ -138,9 +151,13 @@ impl Context {
     ) -> Result<RunningJob<'_>, ContextError> {
         check_partitions(&partitions, self.partitions(rdd)?)?;
         self.shared.check_size(&blobs)?;
-        let id = JobId(self.next_job);
-        self.next_job += 1;
+        let id = self.next_job();
         Ok(RunningJob::start(&self.shared, JobRequest { id, rdd: rdd.id, partitions, action }, blobs))
+    }
+
+    fn next_job(&mut self) -> JobId {
+        self.next_job += 1;
+        JobId(self.next_job - 1)
     }
 }
 
@@ -158,14 +175,29 @@ impl Shared {
         let blobs_of = |definition: &Definition| definition.blobs().into_iter().map(|blob| lineage.blob(blob));
         let definitions = ids.iter().map(|&id| lineage[id].definition.clone());
         for definitions in parcels(definitions, |definition| blobs_of(definition).map(|blob| blob.bytes()).sum()) {
-            let mut blobs = Blobs::default();
-            for blob in definitions.iter().flat_map(blobs_of) {
-                blobs.add(blob);
-            }
+            let blobs = lineage.blobs_of(&definitions);
             self.send(Request::Define(definitions, blobs));
         }
-        for id in ids.into_iter().filter(|&id| lineage[id].level.is_some()) {
-            self.send(Request::SetPersisted(id, lineage[id].level));
+        for id in ids.into_iter().filter(|&id| lineage[id].level().is_some()) {
+            self.send(Request::SetPersisted(id, lineage[id].level()));
+        }
+    }
+
+    fn announce_removal(&self, removed: Removed<Entry>) {
+        let announced = removed.rdds.iter().filter(|entry| entry.partitions.is_some());
+        let ids: Vec<RddId> = announced.map(|entry| entry.definition.id).collect();
+        if !ids.is_empty() {
+            self.send(Request::Release(ids));
+        }
+    }
+
+    fn change_level(&self, id: RddId, change: impl FnOnce(&mut Entry)) {
+        let entry = &mut self.lineage.borrow_mut()[id];
+        change(entry);
+        let level = entry.level();
+        entry.computed.retain(|&(purpose, _), _| level.is_some() || purpose != Purpose::Cache);
+        if entry.partitions.is_some() {
+            self.send(Request::SetPersisted(id, level));
         }
     }
 
@@ -176,6 +208,22 @@ impl Shared {
                 lineage[rdd].computed.insert((purpose, partition), checksum);
             }
         }
+    }
+
+    /// A link that falls silent fails by itself, so this needs no deadline.
+    fn ask<T>(&self, request: Request, answer: fn(Reply) -> Option<T>) -> Result<T, Disconnected> {
+        let attempt = || {
+            self.send(request.clone());
+            loop {
+                if let Some(answer) = self.connection.borrow_mut().receive(Duration::MAX)?.and_then(answer) {
+                    return Ok(answer);
+                }
+            }
+        };
+        attempt().or_else(|_: Disconnected| {
+            self.reconnect();
+            attempt()
+        })
     }
 
     /// Opens a new session, and tells it all that the lost one knew.
@@ -199,40 +247,12 @@ pub struct Monitor(Rc<Shared>);
 
 impl Monitor {
     pub fn workers(&self) -> Result<Vec<WorkerStatus>, Disconnected> {
-        self.ask(Request::ListWorkers, |reply| if let Reply::Workers(workers) = reply { Some(workers) } else { None })
+        self.0.ask(Request::ListWorkers, |reply| if let Reply::Workers(workers) = reply { Some(workers) } else { None })
     }
 
     pub fn storage(&self) -> Result<Vec<StorageStatus>, Disconnected> {
-        self.ask(Request::ListStorage, |reply| if let Reply::Storage(kept) = reply { Some(kept) } else { None })
+        self.0.ask(Request::ListStorage, |reply| if let Reply::Storage(kept) = reply { Some(kept) } else { None })
     }
-
-    /// A link that falls silent fails by itself, so this needs no deadline.
-    fn ask<T>(&self, request: Request, answer: fn(Reply) -> Option<T>) -> Result<T, Disconnected> {
-        let attempt = || {
-            self.0.send(request.clone());
-            loop {
-                if let Some(answer) = self.0.connection.borrow_mut().receive(Duration::MAX)?.and_then(answer) {
-                    return Ok(answer);
-                }
-            }
-        };
-        attempt().or_else(|_: Disconnected| {
-            self.0.reconnect();
-            attempt()
-        })
-    }
-}
-
-/// An RDD and its ancestors, as far back as they have never been used, parents first.
-fn unused_ancestors(lineage: &Lineage<Entry>, rdd: RddId) -> BTreeSet<RddId> {
-    let mut unused = BTreeSet::new();
-    let mut reached = vec![rdd];
-    while let Some(id) = reached.pop() {
-        if lineage[id].partitions.is_none() && unused.insert(id) {
-            reached.extend(lineage[id].definition.derivation.parents());
-        }
-    }
-    unused
 }
 
 /// Fixes the partitions of an RDD whose parents have theirs.
@@ -261,12 +281,8 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let removed = self.shared.lineage.borrow_mut().release(self.id).rdds;
-        let announced = removed.iter().filter(|entry| entry.partitions.is_some());
-        let ids: Vec<RddId> = announced.map(|entry| entry.definition.id).collect();
-        if !ids.is_empty() {
-            self.shared.send(Request::Release(ids));
-        }
+        let removed = self.shared.lineage.borrow_mut().release(self.id);
+        self.shared.announce_removal(removed);
     }
 }
 
@@ -279,6 +295,10 @@ pub enum ContextError {
     Lineage(#[from] LineageError),
     #[error("{} MiB of records and captured values are too many to send to a cluster: the limit is {} MiB", .0 >> 20, MAX_PAYLOAD_BYTES >> 20)]
     TooLarge(usize),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("the master has answered another question")]
+    WrongAnswer,
     #[error("the master has closed the session: {0}")]
     Dismissed(String),
     #[error(transparent)]

@@ -3,7 +3,6 @@
 //! Both walks take RDDs in order of falling number. Every child then comes before its parents, so an RDD is visited
 //! once however many paths lead to it, and no stack is needed.
 
-mod fetches;
 mod stages;
 mod status;
 mod tasks;
@@ -13,11 +12,12 @@ pub use tasks::{PlannedTask, Preference, Wait};
 
 use crate::{
     blob::Blobs,
-    definition::{Definition, Derivation, RddId},
-    lineage::{Lineage, LineageError},
+    definition::{Definition, Derivation, RddId, Split},
+    directory::Directory,
+    lineage::{Lineage, LineageError, Removed},
     message::{SessionId, WorkerId},
     rdd::{Partition, Rdd},
-    storage::{BlockId, Computed, Directory, Level, Purpose, StorageId},
+    storage::{BlockId, Computed, Level, Purpose, Shape, StorageId},
 };
 
 /// All that planning looks at: the RDDs of a session, and what is already computed of them.
@@ -56,13 +56,20 @@ impl Catalog {
         let parents = parents.collect::<Result<Vec<_>, _>>()?;
         let counts: Vec<usize> = parents.iter().map(|parent| parent.rdd.partitions()).collect();
         let is_shuffled = matches!(definition.derivation, Derivation::Shuffled { .. });
+        if let Derivation::Consulting { tables, .. } = &definition.derivation
+            && let Some(table) = tables.iter().find(|table| self.lineage[table.rdd].shuffle.is_none())
+        {
+            return Err(LineageError::NotATable(table.rdd));
+        }
         let id = definition.id;
+        let rdd = Rdd::new(definition, &counts)?;
+        let shape = Shape::Shuffle { buckets: rdd.partitions() };
         let node = Node {
             depth: parents.iter().map(|parent| parent.depth).max().unwrap_or(0) + usize::from(is_shuffled),
-            rdd: Rdd::new(definition, &counts)?,
+            rdd,
             cache: None,
             level: Level::MEMORY,
-            shuffle: is_shuffled.then(|| self.directory.open(id, Purpose::Shuffle, counts[0])),
+            shuffle: is_shuffled.then(|| self.directory.open(id, shape, counts[0])),
             released: false,
         };
         self.lineage.insert(node, blobs)
@@ -78,6 +85,22 @@ impl Catalog {
             self.directory.recall(BlockId { storage, partition }, checksum);
         }
         Ok(())
+    }
+
+    /// Has an RDD read from splits in the place of its lineage. Returns what that removes, and the shuffle into it.
+    pub fn cut(&mut self, id: RddId, splits: Vec<Split>) -> Result<(Removed<Node>, Option<StorageId>), LineageError> {
+        let node = self.lineage.get(id)?;
+        if splits.len() != node.rdd.partitions() {
+            return Err(LineageError::UnequalPartitions(node.rdd.partitions(), splits.len()));
+        }
+        let rdd = Rdd::new(Definition { derivation: Derivation::Stored(splits), ..*node.as_ref() }, &[])?;
+        let shuffle = self.lineage[id].shuffle.take();
+        Ok((self.lineage.cut(id, |node| node.rdd = rdd), shuffle))
+    }
+
+    /// Where and how an RDD is cached, if it exists and is persisted.
+    pub fn cache_of(&self, rdd: RddId) -> Option<(StorageId, Level)> {
+        self.lineage.get(rdd).ok().and_then(|node| Some((node.cache?, node.level)))
     }
 
     /// The name that a partition is cached under, if its RDD is persisted.

@@ -52,12 +52,21 @@ impl Catalog {
         for (rdd, index) in partitions {
             needed.entry(rdd).or_default().insert(index);
         }
+        // It is their map output that is read, so a cache does not stand in for them.
+        let mut tables = BTreeSet::new();
         while let Some((rdd, indices)) = needed.pop_last() {
-            for index in indices.into_iter().filter(|&index| self.cached(Partition { rdd, index }).is_none()) {
+            let is_table = tables.remove(&rdd);
+            for index in
+                indices.into_iter().filter(|&index| is_table || self.cached(Partition { rdd, index }).is_none())
+            {
                 match self.lineage[rdd].rdd.dependencies(index) {
                     Dependencies::Narrow(parents) => {
                         for parent in parents {
                             needed.entry(parent.rdd).or_default().insert(parent.index);
+                        }
+                        for table in self.lineage[rdd].rdd.tables() {
+                            needed.entry(table.rdd).or_default().insert(0);
+                            tables.insert(table.rdd);
                         }
                     }
                     Dependencies::Wide(shuffle) => {
@@ -80,7 +89,7 @@ impl Catalog {
     fn map_stage(&self, rdd: RddId, Shuffle { parent, scatter, maps }: Shuffle) -> Option<Stage> {
         let storage = self.shuffle_storage(rdd);
         let is_missing = |&partition: &usize| self.directory.holder(BlockId { storage, partition }).is_none();
-        (self.directory.count(storage) < maps).then(|| Stage {
+        (!self.directory.is_complete(storage)).then(|| Stage {
             rdd: parent,
             rank: self.lineage[parent].depth,
             partitions: (0..maps).filter(is_missing).collect(),

@@ -1,10 +1,11 @@
 //! What a session has cached and shuffled, for `:storage`.
 
+use std::collections::BTreeMap;
+
 use super::Catalog;
 use crate::{
     message::{Holding, StorageStatus},
-    rdd::{Dependencies, Rdd},
-    storage::{BlockId, Footprint, StorageId},
+    storage::{Footprint, StorageId},
 };
 
 impl Catalog {
@@ -13,7 +14,7 @@ impl Catalog {
         let mut statuses = Vec::new();
         for rdd in self.lineage.ids() {
             let node = &self.lineage[rdd];
-            let shuffle = node.shuffle.map(|storage| (storage, None, map_count(&node.rdd)));
+            let shuffle = node.shuffle.map(|storage| (storage, None, node.rdd.maps()));
             let cache = node.cache.map(|storage| (storage, Some(node.level), node.rdd.partitions()));
             for (storage, level, partitions) in shuffle.into_iter().chain(cache) {
                 statuses.push(StorageStatus { rdd, level, partitions, holdings: self.holdings(storage) });
@@ -24,25 +25,16 @@ impl Catalog {
     }
 
     fn holdings(&self, storage: StorageId) -> Vec<Holding> {
-        let mut holdings = Vec::new();
-        for (&worker, partitions) in self.directory.holdings(storage).filter(|(_, held)| !held.is_empty()) {
-            let mut holding = Holding { worker, blocks: partitions.len(), memory_bytes: 0, disk_bytes: 0 };
-            for &partition in partitions {
-                match self.directory.footprint(BlockId { storage, partition }, worker) {
-                    Some(Footprint::Memory(bytes)) => holding.memory_bytes += bytes,
-                    Some(Footprint::Disk(bytes)) => holding.disk_bytes += bytes,
-                    None => {}
-                }
+        let mut holdings = BTreeMap::new();
+        for (worker, footprint) in self.directory.footprints(storage) {
+            let holding =
+                holdings.entry(worker).or_insert(Holding { worker, blocks: 0, memory_bytes: 0, disk_bytes: 0 });
+            holding.blocks += 1;
+            match footprint {
+                Footprint::Memory(bytes) => holding.memory_bytes += bytes,
+                Footprint::Disk(bytes) => holding.disk_bytes += bytes,
             }
-            holdings.push(holding);
         }
-        holdings
-    }
-}
-
-fn map_count(shuffled: &Rdd) -> usize {
-    match shuffled.dependencies(0) {
-        Dependencies::Wide(shuffle) => shuffle.maps,
-        Dependencies::Narrow(_) => 0,
+        holdings.into_values().collect()
     }
 }

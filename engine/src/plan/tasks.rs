@@ -9,7 +9,7 @@ use crate::{
     message::{Action, WorkerId},
     rdd::{Compute, Dependencies, Partition},
     storage::{BlockId, StorageId},
-    task::{Segment, Sink, Source, Step, Task},
+    task::{Segment, Sink, Source, Step, TableInput, Task},
 };
 
 pub struct PlannedTask {
@@ -28,10 +28,7 @@ pub enum Preference {
 /// Why a task cannot be planned yet.
 #[derive(Clone, Copy)]
 pub enum Wait {
-    Shuffle {
-        storage: StorageId,
-        maps: usize,
-    },
+    Shuffle(StorageId),
     /// Another task is computing this partition for the cache, and it should be computed once.
     Caching(BlockId),
 }
@@ -42,7 +39,7 @@ type IsClaimed<'a> = &'a dyn Fn(BlockId) -> bool;
 impl Wait {
     pub fn is_over(self, catalog: &Catalog, is_claimed: IsClaimed) -> bool {
         match self {
-            Self::Shuffle { storage, maps } => catalog.directory.count(storage) == maps,
+            Self::Shuffle(storage) => catalog.directory.is_complete(storage),
             Self::Caching(block) => !is_claimed(block),
         }
     }
@@ -59,6 +56,7 @@ impl Catalog {
     ) -> Result<PlannedTask, Wait> {
         let target = Partition { rdd: stage.rdd, index };
         let (needs, preference) = self.trace(target, is_claimed)?;
+        let tables = self.tables(&needs)?;
         let mut fuser = Fuser { catalog: self, max_steps, segments: Vec::new(), flows: HashMap::new() };
         for need in needs.into_iter().rev() {
             fuser.provide(need);
@@ -76,7 +74,21 @@ impl Catalog {
         fuser.end(flow, last, sink);
         let mut segments = fuser.segments;
         self.mark_recovery(&mut segments);
-        Ok(PlannedTask { task: Task { segments }, preference })
+        Ok(PlannedTask { task: Task { segments, tables }, preference })
+    }
+
+    /// A task starts only when all that it may look up is there, so it never waits for another.
+    fn tables(&self, needs: &[Need]) -> Result<Vec<TableInput>, Wait> {
+        let mut inputs = BTreeMap::new();
+        let computed = needs.iter().filter(|need| matches!(need.origin, Origin::Computed(_)));
+        for table in computed.flat_map(|need| self.lineage[need.partition.rdd].rdd.tables()) {
+            let (storage, maps) = (self.shuffle_storage(table.rdd), self.lineage[table.rdd].rdd.maps());
+            if !self.directory.is_complete(storage) {
+                return Err(Wait::Shuffle(storage));
+            }
+            inputs.insert(table.name, TableInput { name: table.name, storage, maps });
+        }
+        Ok(inputs.into_values().collect())
     }
 
     /// Marks the segments that a run without faults would not have: those that write a block for the second time, and
@@ -86,7 +98,9 @@ impl Catalog {
         is_needed[segments.len() - 1] = true;
         for (number, segment) in segments.iter_mut().enumerate().rev() {
             let restores = match segment.sink {
-                Sink::Cache(block, _) | Sink::Shuffle { block, .. } => self.directory.was_computed(block),
+                Sink::Cache(block, _) | Sink::Shuffle { block, .. } => {
+                    segment.is_borrowed || self.directory.was_computed(block)
+                }
                 _ => false,
             };
             segment.is_recovery = restores || !is_needed[number];
@@ -129,7 +143,7 @@ impl Catalog {
                 }
                 Dependencies::Wide(shuffle) => {
                     let (storage, maps) = (self.shuffle_storage(partition.rdd), shuffle.maps);
-                    wait_for(Wait::Shuffle { storage, maps })?;
+                    wait_for(Wait::Shuffle(storage))?;
                     Origin::Shuffled { storage, maps }
                 }
             };
@@ -231,7 +245,8 @@ impl Fuser<'_> {
 
     fn end(&mut self, Flow { partition, mut steps, inputs }: Flow, last: Closure, sink: Sink) {
         steps.push(Step { closure: last, partition: partition.index });
-        self.segments.push(Segment { steps, inputs, sink, is_recovery: false });
+        let is_borrowed = self.catalog.lineage[partition.rdd].as_ref().is_borrowed;
+        self.segments.push(Segment { steps, inputs, sink, is_recovery: false, is_borrowed });
     }
 
     fn take(&mut self, partition: Partition) -> Flow {

@@ -1,7 +1,11 @@
 //! Decides what runs where. It is handed events and returns messages, and has no socket, thread or clock.
 
+mod copier;
+mod exposure;
 mod job;
+mod registry;
 mod session;
+mod shipments;
 mod workers;
 
 #[cfg(test)]
@@ -9,7 +13,7 @@ mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use self::{session::Session, workers::Workers};
+use self::{registry::Registry, session::Session, workers::Workers};
 use crate::message::{Offer, Order, Reply, Report, Request, SessionId, WorkerId};
 
 /// The time from one [`Event::Tick`] to the next, which is all that the scheduler knows of time.
@@ -19,6 +23,7 @@ pub struct Scheduler {
     max_steps: usize,
     workers: Workers,
     sessions: BTreeMap<SessionId, Session>,
+    registry: Registry,
 }
 
 #[derive(Debug)]
@@ -54,7 +59,7 @@ impl Scheduler {
     /// `max_steps` is the most that workers fuse into one loop.
     pub fn new(max_steps: usize) -> Self {
         assert!(max_steps >= 3, "a loop needs a step between its two ends");
-        Self { max_steps, workers: Workers::default(), sessions: BTreeMap::new() }
+        Self { max_steps, workers: Workers::default(), sessions: BTreeMap::new(), registry: Registry::new() }
     }
 
     pub fn handle(&mut self, event: Event) -> Outbox {
@@ -68,11 +73,13 @@ impl Scheduler {
             Event::ShellLeft(id) => self.close(id, &mut outbox),
             Event::WorkerJoined(id, offer) => {
                 self.workers.add(id, offer);
+                self.sessions.values_mut().for_each(Session::replicate_again);
                 outbox.replies.extend(self.sessions.keys().map(|&id| (id, Reply::Cores(self.workers.cores()))));
             }
             Event::WorkerLost(id, loss, cause) => {
                 let name = self.workers.name(id);
                 self.workers.remove(id);
+                self.registry.directory.lose(id);
                 for session in self.sessions.values_mut() {
                     session.lose_worker(id, &name, loss, &cause, &mut outbox);
                 }
@@ -80,14 +87,16 @@ impl Scheduler {
             Event::Tick => self.sessions.values_mut().for_each(|session| session.tick(&self.workers, &mut outbox)),
             Event::Report(worker, report) => self.record(worker, report, &mut outbox),
         }
+        self.sessions.values_mut().for_each(|session| session.launch_copies(&mut self.workers, &mut outbox));
         self.launch_tasks(&mut outbox);
+        self.registry.decide_frees(|storage| self.sessions.values().any(|session| session.uses(storage)), &mut outbox);
         outbox
     }
 
     fn serve(&mut self, id: SessionId, request: Request, outbox: &mut Outbox) {
         let Some(session) = self.sessions.get_mut(&id) else { return };
         // A shell checks its lineage itself, so one that sends a bad request cannot be trusted with the next.
-        if let Err(error) = session.serve(request, &self.workers, outbox) {
+        if let Err(error) = session.serve(request, &self.workers, &mut self.registry, outbox) {
             self.close(id, outbox);
             outbox.replies.push((id, Reply::Dismissed(error.to_string())));
         }
@@ -96,6 +105,7 @@ impl Scheduler {
     fn close(&mut self, id: SessionId, outbox: &mut Outbox) {
         if let Some(session) = self.sessions.remove(&id) {
             session.close(outbox);
+            self.registry.note_departure(id);
         }
     }
 
@@ -103,11 +113,12 @@ impl Scheduler {
         if !self.workers.finish(worker, report.task) {
             return;
         }
+        self.registry.directory.overhear(worker, &report);
         for (&id, session) in &mut self.sessions {
             session.slot_freed(worker);
-            // A task may evict the blocks of any session. Its own hears of that after what the task stored.
+            // A task may evict the blocks of any session, and restore those that its own shares with others.
             if id != report.task.session {
-                session.place_blocks(worker, &report);
+                session.overhear(worker, &report);
             }
         }
         match self.sessions.get_mut(&report.task.session) {

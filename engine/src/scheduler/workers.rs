@@ -109,6 +109,12 @@ impl Workers {
         }
     }
 
+    /// The least busy of the others, or if none has a free slot, the next in turn.
+    pub fn other_than(&self, id: WorkerId) -> Option<WorkerId> {
+        let in_turn = self.all.range(id..).chain(self.all.range(..id)).map(|(&other, _)| other);
+        self.with_free_slots().chain(in_turn).find(|&other| other != id)
+    }
+
     pub fn start(&mut self, id: WorkerId, task: TaskId) {
         self.change_tasks(id, |tasks| tasks.insert(task));
     }

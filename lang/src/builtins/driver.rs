@@ -2,7 +2,10 @@
 
 use crate::{
     fault::Fault,
-    host::{Compression, Derivation, Driver, ElementType, JobOutput, RddHandle, RecordCodec, SaveFormat, StorageLevel},
+    host::{
+        Compression, Derivation, Driver, ElementType, JobOutput, MAX_PARTITIONS, RddHandle, RecordCodec, SaveFormat,
+        StorageLevel,
+    },
     ir::Type,
     runtime::{
         Dynamic, Host, Items, Machine,
@@ -13,8 +16,6 @@ use crate::{
 
 /// The most characters of one value, or of one cell, that the prompt is given to echo.
 const MAX_ECHOED: usize = 2000;
-/// More partitions than this are a mistake, and would only exhaust the driver.
-const MAX_PARTITIONS: usize = 1_000_000;
 
 /// The closures that read and write an RDD's records, and the id of its partitioner, which is negative for none.
 pub(super) type Description = (Dynamic, Dynamic, i64);

@@ -48,6 +48,8 @@ mod array;
 mod character;
 mod driver;
 mod exception;
+mod keeping;
+mod lookup;
 mod math;
 mod number;
 mod output;
@@ -92,6 +94,8 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         character::BUILTINS,
         driver::BUILTINS,
         exception::BUILTINS,
+        keeping::BUILTINS,
+        lookup::BUILTINS,
         math::BUILTINS,
         number::BUILTINS,
         output::BUILTINS,

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
     Checked, Checker,
+    definition::DefId,
     tree::{Action, BodyId, Expr, VarId},
 };
 use crate::{
@@ -22,6 +23,25 @@ pub(super) type Uses = BTreeMap<VarId, Use>;
 pub(super) struct Use {
     pub span: Span,
     assigns: bool,
+    /// Whether the value is put to any use but `lookup`.
+    is_read: bool,
+    /// If it is an RDD that keys are looked up in, the body that prepares it for tasks.
+    pub preparer: Option<BodyId>,
+}
+
+impl Use {
+    /// Both together, at the place of the one that a task could be refused for.
+    fn and(self, other: Self) -> Self {
+        let span = if (other.assigns, other.is_read) > (self.assigns, self.is_read) { other.span } else { self.span };
+        let (assigns, is_read) = (self.assigns || other.assigns, self.is_read || other.is_read);
+        Self { span, assigns, is_read, preparer: self.preparer.or(other.preparer) }
+    }
+}
+
+impl Reached {
+    fn note(&mut self, variable: VarId, used: Use) {
+        self.uses.entry(variable).and_modify(|known| *known = known.and(used)).or_insert(used);
+    }
 }
 
 /// A body that is not yet part of the program.
@@ -70,17 +90,36 @@ impl Checker {
 
     fn summarize(&mut self, expr: &Expr, summary: &mut Reached) -> Checked<()> {
         let span = if expr.span.is_users() { expr.span } else { summary.origin };
+        let read = Use { span, assigns: false, is_read: true, preparer: None };
+        let mut args = &expr.args[..];
         match &expr.action {
-            Action::Read(variable) => _ = summary.uses.entry(*variable).or_insert(Use { span, assigns: false }),
+            Action::Read(variable) => summary.note(*variable, read),
             Action::Bind(variable) => _ = summary.declares.insert(*variable),
             Action::Op(Op::Memory(MemoryOp::Store)) if let Action::Read(variable) = expr.args[0].action => {
-                summary.uses.insert(variable, Use { span, assigns: true });
+                summary.note(variable, Use { assigns: true, ..read });
             }
             Action::Closure(body) => summary.references.push((*body, span)),
-            Action::Call(..) => summary.references.push((self.callee_body(expr, span)?, span)),
+            Action::Call(def, _) => {
+                summary.references.push((self.callee_body(expr, span)?, span));
+                if let Some(rdd) = self.looked_up(*def, args) {
+                    let preparation = self.call_runtime("prepare_lookup", vec![args[0].clone()], span)?;
+                    let preparer = self.callee_body(&preparation, span)?;
+                    summary.references.push((preparer, span));
+                    summary.note(rdd, Use { is_read: false, preparer: Some(preparer), ..read });
+                    args = &args[1..];
+                }
+            }
             Action::Op(_) | Action::Builtin(..) => {}
         }
-        expr.args.iter().try_for_each(|arg| self.summarize(arg, summary))
+        args.iter().try_for_each(|arg| self.summarize(arg, summary))
+    }
+
+    /// The variable, if this is a call of an RDD's `lookup` on one.
+    fn looked_up(&self, def: DefId, args: &[Expr]) -> Option<VarId> {
+        let is_of_rdd = || self.defs[def].owner.as_ref().is_some_and(|owner| owner.receiver.is_library("RDD"));
+        let receiver = args.first().filter(|_| self.is_prelude_def(def, "lookup") && is_of_rdd())?;
+        let place = if receiver.is_op(&Op::Memory(MemoryOp::Load)) { &receiver.args[0] } else { receiver };
+        if let Action::Read(variable) = place.action { Some(variable) } else { None }
     }
 
     /// The body that a call runs. A problem inside the prelude is shown at `origin`.
@@ -96,15 +135,14 @@ impl Checker {
         for (other, _) in &own.references {
             let uses =
                 self.bodies[*other].lowered.as_ref().map_or_else(|| &reached[positions[other]].uses, |(_, uses)| uses);
-            let is_new =
-                |variable, used: &Use| own.uses.get(variable).is_none_or(|known| used.assigns && !known.assigns);
+            let is_new = |variable, used: &Use| own.uses.get(variable).is_none_or(|known| known.and(*used) != *known);
             news.extend(
                 uses.iter()
                     .filter(|(variable, used)| !own.declares.contains(variable) && is_new(variable, used))
                     .map(|(variable, used)| (*variable, *used)),
             );
         }
-        reached[index].uses.extend(news.iter().copied());
+        news.iter().for_each(|&(variable, used)| reached[index].note(variable, used));
         !news.is_empty()
     }
 
@@ -116,7 +154,7 @@ impl Checker {
                     .at(used.span, "this would change only the task's copy")
                     .help("add to an accumulator (`sc.long_accumulator`), or use `reduce` or `aggregate`"));
             }
-            if holds_handle(self.lower_type(&ty, used.span)?) {
+            if used.is_read && holds_handle(self.lower_type(&ty, used.span)?) {
                 return Err(Diagnostic::new(format!("`{name}` cannot be used inside a task"))
                     .at(used.span, "RDDs and `sc` exist only on the driver")
                     .help("use a `join`, or compute the value first and give it a name"));

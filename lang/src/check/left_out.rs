@@ -65,11 +65,9 @@ const LEFT_OUT: Table = &[
     (&["par"], "use an RDD: `sc.parallelize(…)`"),
 ];
 
-const NO_CHECKPOINTS: &str = "checkpoints are not available: `cache()` the RDD, or save it as text and read that";
 const NO_HADOOP: &str = "Hadoop's formats need a JVM: use `save_as_text_file` and `sc.text_file`";
 
 const OF_RDDS: Table = &[
-    (&["checkpoint", "local_checkpoint", "is_checkpointed", "get_checkpoint_file"], NO_CHECKPOINTS),
     (&["save_as_sequence_file", "save_as_hadoop_file", "save_as_hadoop_dataset"], NO_HADOOP),
     (&["save_as_new_apihadoop_file", "save_as_new_apihadoop_dataset"], NO_HADOOP),
     (
@@ -93,7 +91,6 @@ const OF_RDDS: Table = &[
 ];
 
 const OF_THE_CONTEXT: Table = &[
-    (&["set_checkpoint_dir", "get_checkpoint_dir"], NO_CHECKPOINTS),
     (&["sequence_file", "hadoop_file", "hadoop_rdd", "hadoop_configuration"], NO_HADOOP),
     (&["new_apihadoop_file", "new_apihadoop_rdd"], NO_HADOOP),
     (&["binary_files", "binary_records"], "only text is read: use `text_file` or `whole_text_files`"),

@@ -112,6 +112,30 @@ impl Checker {
 
 impl Lowering<'_> {
     fn expr(&mut self, expr: &Expr) -> Checked<NodeId> {
+        let Action::Closure(body) = expr.action else { return self.node(expr) };
+        let mut steps = self.prepare_lookups(body)?;
+        let closure = self.node(expr)?;
+        if steps.is_empty() {
+            return Ok(closure);
+        }
+        steps.push(closure);
+        self.push(Op::Sequence, steps, &expr.ty, None)
+    }
+
+    /// Any closure may end up in a task, so the RDDs that it looks keys up in are made ready when it is made.
+    fn prepare_lookups(&mut self, closure: BodyId) -> Checked<Vec<NodeId>> {
+        let uses = self.function_of(closure).1.iter().filter(|(variable, _)| self.in_scope.contains(variable));
+        let rdds: Vec<_> = uses.filter_map(|(&variable, used)| Some((variable, used.preparer?))).collect();
+        let prepare = |(variable, preparer)| {
+            let mut args = Vec::new();
+            let function = self.reference(preparer, &mut args)?;
+            args.push(self.expr(&self.checker.read(variable, self.origin).loaded())?);
+            self.push(Op::Call(function), args, &Ty::unit(), None)
+        };
+        rdds.into_iter().map(prepare).collect()
+    }
+
+    fn node(&mut self, expr: &Expr) -> Checked<NodeId> {
         let mut args = Vec::new();
         let op = match &expr.action {
             Action::Op(Op::Block(label)) => Op::Block(numbered(&mut self.labels, *label)),
@@ -141,8 +165,7 @@ impl Lowering<'_> {
 
     /// The function of a body. What it takes from outside is added to `args`.
     fn reference(&mut self, body: BodyId, args: &mut Vec<NodeId>) -> Checked<FunctionId> {
-        let (id, uses) =
-            self.checker.bodies[body].lowered.as_ref().map_or_else(|| self.batch[&body], |(id, uses)| (*id, uses));
+        let (id, uses) = self.function_of(body);
         if let Some((&variable, used)) = uses.iter().find(|(variable, _)| !self.in_scope.contains(variable)) {
             return Err(errors::out_of_its_block(&self.checker.variable(variable).name, used.span));
         }
@@ -151,6 +174,10 @@ impl Lowering<'_> {
             args.push(self.push(Op::Local(local), Vec::new(), &ty, None)?);
         }
         Ok(id)
+    }
+
+    fn function_of(&self, body: BodyId) -> (FunctionId, &Uses) {
+        self.checker.bodies[body].lowered.as_ref().map_or_else(|| self.batch[&body], |(id, uses)| (*id, uses))
     }
 
     fn push(&mut self, op: Op, args: Vec<NodeId>, ty: &Ty, span: Option<Span>) -> Checked<NodeId> {

@@ -160,16 +160,22 @@ impl Machine<'_> {
 
     /// The records of all the batches, in one new array.
     pub fn decode_all(&mut self, batches: &[Batch], item: Type) -> Result<Items, Fault> {
-        self.decode_joined(batches, item, &Closures::Refused)
+        self.decode_joined(batches, item, Access::Writable, &Closures::Refused)
     }
 
-    pub(super) fn decode_joined(&mut self, batches: &[Batch], item: Type, closures: &Closures) -> Result<Items, Fault> {
+    pub(super) fn decode_joined(
+        &mut self,
+        batches: &[Batch],
+        item: Type,
+        access: Access,
+        closures: &Closures,
+    ) -> Result<Items, Fault> {
         let length = batches.iter().map(codec::record_count).sum();
-        let all = Items { address: self.heap.allocate(item.layout, length)?, length, owner: WRITABLE, item };
+        let all = Items { address: self.heap.allocate(item.layout, length)?, length, owner: access as usize, item };
         let mut next = all.address;
         for batch in batches {
             // SAFETY: the array has room for the records of every batch.
-            unsafe { codec::decode_into(&mut self.heap, batch, item, Access::Writable, closures, next) }?;
+            unsafe { codec::decode_into(&mut self.heap, batch, item, access, closures, next) }?;
             next = next.wrapping_add(codec::record_count(batch) * item.width());
         }
         Ok(all)

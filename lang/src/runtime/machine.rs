@@ -8,7 +8,8 @@ use std::{
 };
 
 use super::{
-    Control, Entry, Interrupt, Program, Step, abi::Text, heap::Heap, outlet::Outlet, pile::Piles, search::Searches,
+    Control, Entry, Interrupt, Program, Step, abi::Text, heap::Heap, outlet::Outlet, pages::KeptPages, pile::Piles,
+    search::Searches,
 };
 use crate::{
     fault::Fault,
@@ -96,6 +97,7 @@ pub struct TaskState<'h> {
     pub piles: Piles,
     /// By number. One that is closed leaves a gap.
     pub(super) outlets: Vec<Option<Outlet>>,
+    pub pages: KeptPages,
     pub(super) steps: &'h [Step],
     /// The state of each captured generator, by its address.
     pub(super) streams: HashMap<usize, u64>,
@@ -219,12 +221,13 @@ impl<'h> Machine<'h> {
     unsafe fn collect(&mut self, stack_base: usize) -> Result<(), Fault> {
         Searches::forget(&self.control);
         self.chars.clear();
-        let bindings = match &self.host {
-            Host::Driver(driver) => Some(driver.bindings.values().flatten().map(|&word| word as usize)),
-            Host::Task(_) => None,
+        let (bindings, pages) = match &self.host {
+            Host::Driver(driver) => (Some(driver.bindings.values().flatten().map(|&word| word as usize)), None),
+            Host::Task(task) => (None, Some(task.pages.roots())),
         };
+        let roots = bindings.into_iter().flatten().chain(pages.into_iter().flatten());
         // SAFETY: as the caller promises.
-        unsafe { self.heap.collect(bindings.into_iter().flatten().chain([self.searches.batch_address()]), stack_base) }
+        unsafe { self.heap.collect(roots.chain([self.searches.batch_address()]), stack_base) }
     }
 
     /// The most bytes that the program can keep alive.

@@ -12,6 +12,7 @@ mod heap;
 mod items;
 mod machine;
 mod outlet;
+mod pages;
 mod pile;
 mod pipeline;
 mod program;

@@ -6,7 +6,7 @@ use std::{mem, ops::Range};
 
 use super::{
     Items, Machine,
-    codec::{self, Closures},
+    codec::{self, Access, Closures},
 };
 use crate::{
     fault::Fault,
@@ -78,6 +78,6 @@ impl Machine<'_> {
     pub fn read_pile(&mut self, number: usize, positions: Range<usize>, item: Type) -> Result<Items, Fault> {
         let task = self.task()?;
         let batches = task.piles.read(number, positions, task.io)?;
-        self.decode_joined(&batches, item, &Closures::Local)
+        self.decode_joined(&batches, item, Access::Writable, &Closures::Local)
     }
 }

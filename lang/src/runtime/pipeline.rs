@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use super::{Host, Interrupt, KnownClosure, LoadedClosure, Machine, machine::TaskState, pile::Piles};
+use super::{Host, Interrupt, KnownClosure, LoadedClosure, Machine, machine::TaskState, pages::KeptPages, pile::Piles};
 use crate::{
     codegen::{self, MachineCode},
     fault::Fault,
@@ -55,6 +55,7 @@ impl Pipelines {
             noted: None,
             piles: Piles::default(),
             outlets: Vec::new(),
+            pages: KeptPages::default(),
             steps,
             streams: HashMap::new(),
         };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     fault::Fault,
-    host::{Batch, ShippedClosure},
+    host::{Batch, ShippedClosure, Table},
     ir::{Kind, Type, TypeInfo},
 };
 
@@ -24,13 +24,22 @@ pub struct Dynamic(pub(super) u64);
 impl Machine<'_> {
     /// Takes a snapshot of the closure that a dynamic value holds.
     pub fn ship(&mut self, closure: Dynamic) -> Result<ShippedClosure, Fault> {
-        let (mut word, mut roots) = (closure.0, Vec::new());
+        let (mut word, mut roots, mut handles) = (closure.0, Vec::new(), Vec::new());
         let items = Items { address: &raw mut word, length: 1, owner: 0, item: Type::new(Kind::Dynamic) };
-        let captures = codec::encode(items, &mut Closures::Shipping(&mut roots))?;
+        let captures = codec::encode(items, &mut Closures::Shipping(&mut roots, &mut handles))?;
+        let tables = self.tables_among(&handles)?;
         let driver = self.driver()?;
         let code =
             driver.shipped.entry(roots).or_insert_with_key(|roots| Arc::new(driver.program.extract(roots.clone())));
-        Ok(ShippedClosure { code: code.clone(), captures })
+        Ok(ShippedClosure { code: code.clone(), captures, tables })
+    }
+
+    /// A closure may capture an RDD only for the sake of the table that it holds.
+    fn tables_among(&self, handles: &[usize]) -> Result<Vec<Table>, Fault> {
+        // SAFETY: the closure that is being shipped leads to each handle.
+        let set = handles.iter().filter(|&&address| address != 0).map(|&address| unsafe { self.heap.handle(address) });
+        let tables: Vec<Table> = set.filter_map(|handle| handle.downcast_ref().cloned()).collect();
+        if tables.is_empty() && !handles.is_empty() { Err(Fault::rdd_in_task()) } else { Ok(tables) }
     }
 }
 

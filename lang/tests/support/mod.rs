@@ -76,6 +76,34 @@ impl Driver for Recorder {
     }
 }
 
+impl Keeper for Recorder {
+    fn make_checkpoint_dir(&mut self, _: &str) -> Result<String, Fault> {
+        Err(refusal())
+    }
+
+    fn checkpoint(&mut self, _: &RddHandle, _: Option<CheckpointFiles>) {}
+
+    fn checkpoint_path(&mut self, _: &RddHandle) -> Result<Option<String>, Fault> {
+        Err(refusal())
+    }
+
+    fn publish(&mut self, _: &RddHandle, _: &str, _: &str) -> Result<(), Fault> {
+        Err(refusal())
+    }
+
+    fn open_published(&mut self, _: &str, _: &str) -> Result<RddHandle, Fault> {
+        Err(refusal())
+    }
+
+    fn published_names(&mut self) -> Result<Vec<String>, Fault> {
+        Err(refusal())
+    }
+
+    fn unpublish(&mut self, _: &str) -> Result<(), Fault> {
+        Err(refusal())
+    }
+}
+
 fn refusal() -> Fault {
     Fault::fatal("this driver has no files and no workers")
 }

@@ -10,6 +10,7 @@ use crate::local;
 struct Bench {
     session: Session,
     screen: Rc<RefCell<Screen>>,
+    monitor: Monitor,
 }
 
 #[derive(Default)]
@@ -75,7 +76,12 @@ fn with_session(cores: usize, memory: Option<u64>, test: impl FnOnce(&mut Bench)
             interrupt.clone(),
             budget,
         );
-        test(&mut Bench { session: Session::new(Box::new(driver), interrupt, &[], lang::Optimization::On), screen });
+        let monitor = driver.monitor();
+        test(&mut Bench {
+            monitor,
+            session: Session::new(Box::new(driver), interrupt, &[], lang::Optimization::On),
+            screen,
+        });
     };
     thread::Builder::new().stack_size(lang::STACK_BYTES).spawn(run).unwrap().join().unwrap();
 }
@@ -183,5 +189,28 @@ fn an_import_is_found_beside_its_importer_and_read_once() {
         fs::write(root.path().join("lib/a.rdd"), "import \"b.rdd\"\nimport \"../lib/b.rdd\"\nprint(1)").unwrap();
         fs::write(root.path().join("lib/b.rdd"), "import \"a.rdd\"\nprint(2)").unwrap();
         assert_eq!(bench.prints(&format!("import {:?}", root.path().join("lib/a.rdd"))), "21");
+    });
+}
+
+#[test]
+fn ten_thousand_lines_that_rebind_a_cached_rdd_leave_only_the_last() {
+    with_session(1, None, |bench| {
+        bench.prints("val made = (n: Int) => { val rdd = sc.parallelize(Seq(n), 1).cache(); rdd.count(); rdd }");
+        for line in 0..10_000 {
+            bench.session.run("line", &format!("val latest = made({line})"), Mode::Prompt).unwrap();
+        }
+        assert_eq!(bench.screen.borrow().jobs.len(), 10_000);
+        let cached = bench.monitor.storage().unwrap();
+        assert_eq!(Vec::from_iter(cached.iter().map(|status| status.holdings[0].blocks)), [1]);
+        assert_eq!(bench.prints("println(latest.first())"), "9999\n");
+    });
+}
+
+#[test]
+fn a_task_looks_keys_up_in_a_table_that_is_larger_than_its_memory() {
+    with_session(1, Some(1 << 20), |bench| {
+        let script = "val table = sc.parallelize(0 until 200000, 2).map(n => (n, n % 7)).partition_by(2)
+                      print(sc.parallelize(0 until 7000, 1).map(n => table.lookup(n * 29).sum).reduce(_ + _))";
+        assert_eq!(bench.prints(script), (0..6897).map(|n| n * 29 % 7).sum::<i64>().to_string());
     });
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use engine::{BlockId, SessionId, StorageId};
+use engine::{BlockId, JobId, SessionId, StorageId};
 
 use super::{Role, Shelf, Shelves};
 
@@ -58,6 +58,8 @@ fn rank(role: Role, owner: StorageId, shelf: &Shelf, shares: &Shares) -> Option<
         // The partitions of one RDD are read in turn, so each would only evict the next that is needed.
         Role::Cache { storage, .. } | Role::Shuffle(storage) if storage == owner => None,
         _ if !shelf.is_cache() => Some(Rank::ShuffleOutput),
+        // A copy that nobody asked for takes only room that is free.
+        Role::Cache { job: JobId::COPYING, level, .. } if level.replicas == 1 => None,
         Role::Cache { storage, job, is_recovery, .. } => {
             let is_own = owner.session == storage.session;
             // Two RDDs of one job would likewise evict each other in turn.

@@ -184,6 +184,14 @@ impl TaskIo for SegmentIo<'_, '_> {
         self.runs.read(run, position).map_err(|error| self.execution.fail(error))
     }
 
+    fn table_partitions(&self, name: u64) -> Option<usize> {
+        self.execution.table(name).map(|table| table.maps)
+    }
+
+    fn read_page(&mut self, name: u64, partition: usize, page: usize) -> Result<Vec<Batch>, Fault> {
+        self.execution.read_page(name, partition, page)
+    }
+
     fn write_text(&mut self, text: &str) -> Result<(), Fault> {
         let Output::File(file) = &mut self.output else {
             return Err(internal_fault("a task that saves nothing wrote text"));

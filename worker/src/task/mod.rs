@@ -1,13 +1,14 @@
 //! Runs the segments of one task on one thread, each when its block is first needed.
 
 mod io;
+mod pages;
 mod stored;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
-use engine::{BlockId, Opaque, Piece, Report, Segment, Sink, Source, Step, Task};
+use engine::{BlockId, Opaque, Piece, Report, Segment, Sink, Source, Step, TableInput, Task};
 use lang::{AccumulatorUpdate, Fault, Interrupt, TaskIo};
 
 use self::io::SegmentIo;
@@ -33,12 +34,15 @@ pub struct Surroundings<'a> {
     /// The most records and text that the task may have for the driver.
     pub result_bytes: usize,
     pub run_loop: &'a RunLoop<'a>,
+    /// Gets a piece of a table, unless that is on this worker. It gives nothing if the task is cancelled.
+    pub fetch_now: &'a dyn Fn(Piece) -> Option<Result<Fetched, Trouble>>,
 }
 
 type RunLoop<'a> = dyn Fn(&[Step], &mut dyn TaskIo) -> Result<Vec<AccumulatorUpdate>, Fault> + 'a;
 
 pub struct Execution<'a> {
     segments: &'a [Segment],
+    tables: &'a [TableInput],
     surroundings: Surroundings<'a>,
     /// One for each segment.
     blocks: Vec<Intermediate>,
@@ -75,7 +79,16 @@ impl<'a> Execution<'a> {
             }
         }
         let cached = hold_cached(task, surroundings, report)?;
-        Ok(Self { segments: &task.segments, surroundings, blocks, cached, loops_under_way: 0, report, output_bytes: 0 })
+        Ok(Self {
+            segments: &task.segments,
+            tables: &task.tables,
+            surroundings,
+            blocks,
+            cached,
+            loops_under_way: 0,
+            report,
+            output_bytes: 0,
+        })
     }
 
     pub fn run(mut self) -> Result<(), Fault> {
@@ -121,7 +134,8 @@ impl<'a> Execution<'a> {
         let (segment, Surroundings { store, run_loop, .. }) = (&self.segments[number], self.surroundings);
         self.loops_under_way += 1;
         let mut io = SegmentIo::open(self, segment)?;
-        let mut updates = run_loop(&segment.steps, &mut io)?;
+        let place = |fault: Fault| Fault { span: fault.span.filter(|_| !segment.is_borrowed), ..fault };
+        let mut updates = run_loop(&segment.steps, &mut io).map_err(place)?;
         if segment.is_recovery {
             updates.clear();
         }

@@ -30,7 +30,7 @@ impl Bench {
     fn segment(&mut self, inputs: Vec<Vec<Source>>, sink: Sink) -> Source {
         let (number, nothing) = (self.segments.len(), Blob::new([].into()).id);
         let steps = vec![Step { closure: Closure { code: nothing, captures: nothing }, partition: number }];
-        self.segments.push(Segment { steps, inputs, sink, is_recovery: false });
+        self.segments.push(Segment { steps, inputs, sink, is_recovery: false, is_borrowed: false });
         Source::Segment(number)
     }
 
@@ -40,12 +40,13 @@ impl Bench {
             blobs: &self.blobs,
             store: &self.store,
             result_bytes: 1 << 20,
+            fetch_now: &|_| None,
             fetched: &Fetched::new(),
             interrupt: &self.interrupt,
             working_bytes: 0,
             run_loop,
         };
-        let task = Task { segments: self.segments.clone() };
+        let task = Task { segments: self.segments.clone(), tables: Vec::new() };
         Execution::new(&task, surroundings, &mut self.report)?.run()
     }
 }

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use super::{blocks::MAX_LINE_BYTES, paths::MAX_ALTERNATIVES, split::MAX_SPLITS};
+use engine::MAX_PARTITIONS;
+
+use super::{blocks::MAX_LINE_BYTES, paths::MAX_ALTERNATIVES};
 
 /// Displays as the whole message for the user. A `name` is a path as the user wrote it.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +51,7 @@ pub enum TextError {
     #[error("{name} has a line longer than the limit of {} GiB", MAX_LINE_BYTES >> 30)]
     LineTooLong { name: String },
 
-    #[error("cannot cut {path} into {requested} partitions: the limit is {MAX_SPLITS}")]
+    #[error("cannot cut {path} into {requested} partitions: the limit is {MAX_PARTITIONS}")]
     TooManySplits { path: String, requested: usize },
 }
 

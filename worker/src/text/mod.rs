@@ -16,6 +16,7 @@ mod tests;
 
 pub use error::TextError;
 pub use numbering::locate;
-pub(crate) use paths::{find_files, local_path};
+pub(crate) use paths::find_files;
+pub use paths::local_path;
 pub use reader::TextReader;
 pub use split::{TextSplit, splits, whole_files};

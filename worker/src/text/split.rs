@@ -20,8 +20,6 @@ use super::{
 const MAX_SPLIT_BYTES: u64 = 32 << 20;
 /// The last split of a file may be this many times the size of the others.
 const SPLIT_SLOP: f64 = 1.1;
-/// The most splits that can be asked for. Large inputs may still have more.
-pub(super) const MAX_SPLITS: u64 = 1_000_000;
 
 /// One partition of a text file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +56,7 @@ pub fn splits(path: &str, working_dir: &Path, min_partitions: usize) -> Result<V
     let files = find_files(path, working_dir)?;
     let files = files.iter().map(|file| inspect(file, working_dir)).collect::<Result<Vec<_>, _>>()?;
     let total_bytes: u64 = files.iter().map(|(file, _)| file.length).sum();
-    if total_bytes.min(min_partitions as u64) > MAX_SPLITS {
+    if total_bytes.min(min_partitions as u64) > engine::MAX_PARTITIONS as u64 {
         return Err(TextError::TooManySplits { path: path.to_owned(), requested: min_partitions });
     }
     let split_bytes = (total_bytes / min_partitions.max(1) as u64).clamp(1, MAX_SPLIT_BYTES);

@@ -129,6 +129,10 @@ impl Job {
         self.running.len()
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
     pub fn is_over(&self) -> bool {
         self.relayed >= self.end
     }

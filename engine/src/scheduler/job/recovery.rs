@@ -144,7 +144,7 @@ impl Job {
 
     /// Adds a task for each lost map output that an unfinished task needs. A lost cached partition needs none: the
     /// task that reads it is planned to compute it.
-    pub(super) fn repair(&mut self, catalog: &Catalog) {
+    pub fn repair(&mut self, catalog: &Catalog) {
         if self.has_failed {
             self.end = 0;
             return;

@@ -19,6 +19,10 @@ pub struct Cluster {
     pub blocks: BTreeMap<(BlockId, WorkerId), Vec<Vec<u64>>>,
     /// With the number of sessions that need each.
     pub blobs: HashMap<(WorkerId, BlobId), (Batch, usize)>,
+    pub atlases: BTreeMap<WorkerId, Atlas>,
+    /// Copies that were ordered and have not been made yet.
+    pub copying: Vec<(WorkerId, TaskId, Copying)>,
+    freed: BTreeSet<StorageId>,
     pub blobs_sent: usize,
     pub steps_run: usize,
     pub cache_has_room: bool,
@@ -70,6 +74,9 @@ impl Cluster {
             launched: Vec::new(),
             blocks: BTreeMap::new(),
             blobs: HashMap::new(),
+            atlases: BTreeMap::new(),
+            copying: Vec::new(),
+            freed: BTreeSet::new(),
             blobs_sent: 0,
             steps_run: 0,
             cache_has_room: true,
@@ -89,14 +96,27 @@ impl Cluster {
     pub fn define(&mut self, session: SessionId, derive: impl FnOnce(&mut Blobs) -> Derivation) -> RddId {
         let (id, mut blobs) = (RddId(self.next_id()), Blobs::default());
         let (derivation, codec) = (derive(&mut blobs), Toy::codec(&mut blobs));
-        self.request(session, Request::Define(vec![Definition { id, derivation, codec, partitioner: None }], blobs));
+        self.request(
+            session,
+            Request::Define(vec![Definition { id, derivation, codec, partitioner: None, is_borrowed: false }], blobs),
+        );
         id
     }
 
     pub fn start(&mut self, session: SessionId, rdd: RddId, partitions: &[usize]) -> JobId {
+        self.start_as(Request::Run, session, rdd, partitions)
+    }
+
+    pub fn start_as(
+        &mut self,
+        how: fn(JobRequest, Blobs) -> Request,
+        session: SessionId,
+        rdd: RddId,
+        partitions: &[usize],
+    ) -> JobId {
         let id = JobId(self.next_id());
         let job = JobRequest { id, rdd, partitions: partitions.to_vec(), action: Action::Collect };
-        self.request(session, Request::Run(job, Blobs::default()));
+        self.request(session, how(job, Blobs::default()));
         id
     }
 
@@ -148,6 +168,8 @@ impl Cluster {
     /// Ends a worker, and does not tell the scheduler.
     pub fn kill(&mut self, worker: WorkerId) {
         self.dead.insert(worker);
+        self.atlases.remove(&worker);
+        self.copying.retain(|&(at, ..)| at != worker);
         self.launched.retain(|task| task.worker != worker);
         self.blocks.retain(|&(_, at), _| at != worker);
         self.blobs.retain(|&(at, _), _| at != worker);
@@ -169,15 +191,36 @@ impl Cluster {
     }
 
     pub fn finish_all(&mut self) {
-        while !self.launched.is_empty() {
-            self.finish(0);
+        while !self.launched.is_empty() || !self.copying.is_empty() {
+            self.step();
         }
+    }
+
+    /// Makes the oldest copy, or else runs the oldest task.
+    pub fn step(&mut self) {
+        let (worker, report) = if self.copying.is_empty() { self.execute(0) } else { self.copy(0) };
+        self.handle(Event::Report(worker, report));
+    }
+
+    pub fn copy(&mut self, position: usize) -> (WorkerId, Report) {
+        let (worker, id, Copying { block, checksum, holder, .. }) = self.copying.remove(position);
+        let Some(buckets) = self.blocks.get(&(block, holder)).cloned() else { return (worker, Report::new(id)) };
+        self.blocks.insert((block, worker), buckets);
+        (worker, Report { stored: vec![block], checksum, ..Report::new(id) })
     }
 
     /// Runs one of the launched tasks. It fails if it was cancelled.
     pub fn execute(&mut self, position: usize) -> (WorkerId, Report) {
         let Launched { worker, id, task, fetches, cancelled } = self.launched.remove(position);
         let mut report = Report::new(id);
+        let freed = task.segments.iter().flat_map(Segment::sources).find_map(|source| match *source {
+            Source::Cached(block) if self.freed.contains(&block.storage) => Some(block),
+            _ => None,
+        });
+        if let Some(block) = freed {
+            report.setback = Some(Setback::Lost { holder: None, blocks: vec![block], damage: None });
+            return (worker, report);
+        }
         if let Some(fetch) = fetches.iter().find(|fetch| self.fetches_fail || self.dead.contains(&fetch.holder)) {
             report.unfetched = Some(Unfetched { holder: fetch.holder, cause: "no route".to_owned() });
             return (worker, report);
@@ -189,7 +232,7 @@ impl Cluster {
 
     pub fn assert_empty(&self) {
         assert!(self.scheduler.sessions.values().all(|session| session.is_empty()));
-        assert!(self.scheduler.workers.are_idle());
+        assert!(self.scheduler.workers.are_idle() && self.atlases.values().all(Atlas::is_empty));
         assert_eq!((self.launched.len(), self.blocks.len(), self.blobs.len()), (0, 0, 0));
     }
 
@@ -209,7 +252,10 @@ impl Cluster {
                     }
                 }
             }
-            Order::Run(id, task, fetches) => {
+            Order::Locate(locations) => self.atlases.entry(worker).or_default().learn(locations),
+            Order::Copy(id, copying) => self.copying.push((worker, id, copying)),
+            Order::Run(id, task, inputs) => {
+                let fetches = self.atlases.entry(worker).or_default().fetches(inputs);
                 let task: Task = task.decode().unwrap();
                 // No task is launched before its inputs exist.
                 let sources = task.segments.iter().flat_map(Segment::sources);
@@ -217,12 +263,24 @@ impl Cluster {
                 for source in sources.filter(|source| can_fetch && !matches!(source, Source::Segment(_))) {
                     self.read((worker, &fetches), source, &[]);
                 }
+                for table in &task.tables {
+                    for partition in 0..table.maps {
+                        let block = BlockId { storage: table.storage, partition };
+                        let fetch = self.atlases[&worker].fetch(Piece { block, bucket: Some(0) });
+                        let holder = fetch.map_or(worker, |fetch| fetch.holder);
+                        assert!(self.dead.contains(&holder) || self.blocks.contains_key(&(block, holder)));
+                    }
+                }
                 self.launched.push(Launched { worker, id, task, fetches, cancelled: false });
             }
             Order::Cancel(id) => {
                 self.launched.iter_mut().filter(|task| task.id == id).for_each(|task| task.cancelled = true);
             }
-            Order::Free(storage) => self.blocks.retain(|&(block, at), _| (block.storage, at) != (storage, worker)),
+            Order::Free(storage) => {
+                self.freed.insert(storage);
+                self.atlases.entry(worker).or_default().forget(storage);
+                self.blocks.retain(|&(block, at), _| (block.storage, at) != (storage, worker));
+            }
         }
     }
 
@@ -240,6 +298,7 @@ impl Cluster {
             if let Some((block, buckets)) = block {
                 self.blocks.insert((block, worker), (0..buckets).map(|n| toy::bucket(&records, n, buckets)).collect());
                 report.stored.push(block);
+                report.placed.push((block, Some(Footprint::Memory(0))));
             }
             if segment.sink == Sink::Driver {
                 report.output.batches.push(records.as_slice().into());

@@ -1,6 +1,7 @@
 mod cluster;
 mod events;
 mod faults;
+mod keeping;
 mod scale;
 mod simulation;
 mod toy;

@@ -12,44 +12,66 @@ use crate::{
     *,
 };
 
+const SESSION: SessionId = SessionId(0);
+
 #[test]
-fn a_thousand_workers_get_a_hundred_thousand_tasks_where_their_input_is() {
-    for (workers, tasks) in [(10, 10_000), (10, 100_000), (1000, 100_000)] {
-        let (mut scheduler, session, rdd) = (Scheduler::new(MAX_STEPS), SessionId(0), RddId(0));
+fn a_thousand_workers_get_their_tasks_where_their_input_is() {
+    // Only a release build gives figures that are worth the full size.
+    let most = if cfg!(debug_assertions) { 10_000 } else { 100_000 };
+    for (workers, tasks) in [(10, most / 10), (1000, most / 10), (1000, most)] {
+        let (mut scheduler, [cached, shuffled]) = (Scheduler::new(MAX_STEPS), [0, 1].map(RddId));
         for id in 0..workers {
             scheduler.handle(Event::WorkerJoined(WorkerId(id), offer(id, 4)));
         }
         let mut blobs = Blobs::default();
-        let derivation = Derivation::Parallelized(vec![Vec::new(); tasks]);
-        let definition = Definition { id: rdd, derivation, codec: Toy::codec(&mut blobs), partitioner: None };
-        scheduler.handle(Event::ShellJoined(session));
-        scheduler.handle(Event::Request(session, Request::Define(vec![definition], blobs)));
-        scheduler.handle(Event::Request(session, Request::SetPersisted(rdd, Some(crate::Level::MEMORY))));
+        let (codec, scatter) = (Toy::codec(&mut blobs), Toy::Scatter.ship(&mut blobs));
+        let definitions = [
+            (cached, Derivation::Parallelized(vec![Vec::new(); tasks])),
+            (shuffled, Derivation::Shuffled { parent: cached, scatter, partitions: tasks }),
+        ];
+        let define = |(id, derivation)| Definition { id, derivation, codec, partitioner: None, is_borrowed: false };
+        scheduler.handle(Event::ShellJoined(SESSION));
+        scheduler.handle(Event::Request(SESSION, Request::Define(definitions.map(define).into(), blobs)));
+        scheduler.handle(Event::Request(SESSION, Request::SetPersisted(cached, Some(Level::MEMORY))));
 
-        let placements = [(0, "filling the cache"), (1, "reading it")].map(|(id, what)| {
+        let jobs = [(0, cached, "filling the cache"), (1, cached, "reading it"), (2, shuffled, "shuffling it")];
+        let [filling, reading, shuffling] = jobs.map(|(id, rdd, what)| {
             let job = JobRequest { id: JobId(id), rdd, partitions: (0..tasks).collect(), action: Action::Collect };
             let started = Instant::now();
-            let placed = run(&mut scheduler, Event::Request(session, Request::Run(job, Blobs::default())));
-            let rate = tasks as f64 / started.elapsed().as_secs_f64();
-            println!("{workers} workers, {tasks} tasks, {what}: {rate:.0} tasks a second");
-            placed
+            let run = Run::of(&mut scheduler, job);
+            let rate = run.placed.len() as f64 / started.elapsed().as_secs_f64();
+            println!("{workers} workers, {tasks} partitions, {what}: {rate:.0} tasks a second");
+            run
         });
-        assert_eq!(placements[0].len(), tasks);
-        assert!(placements[0] == placements[1] && scheduler.workers.are_idle());
+        assert_eq!([filling.placed.len(), shuffling.placed.len()], [tasks, 2 * tasks]);
+        assert!(filling.placed == reading.placed && filling.placed == shuffling.placed[..tasks]);
+        assert_eq!(shuffling.locations, workers, "each worker is told once where the map output is");
+        assert!(scheduler.workers.are_idle());
     }
 }
 
-/// Returns where each task ran, by index.
-fn run(scheduler: &mut Scheduler, start: Event) -> Vec<(usize, WorkerId)> {
-    let (mut events, mut placed) = (VecDeque::from([start]), Vec::new());
-    while let Some(event) = events.pop_front() {
-        for (worker, order) in scheduler.handle(event).orders {
-            let Order::Run(id, task, _) = order else { continue };
-            let stored = task.decode::<Task>().unwrap().caches().collect();
-            events.push_back(Event::Report(worker, Report { stored, ..Report::new(id) }));
-            placed.push((id.index, worker));
+#[derive(Default)]
+struct Run {
+    /// Where each task ran, by index.
+    placed: Vec<(usize, WorkerId)>,
+    locations: u64,
+}
+
+impl Run {
+    fn of(scheduler: &mut Scheduler, job: JobRequest) -> Self {
+        let mut events = VecDeque::from([Event::Request(SESSION, Request::Run(job, Blobs::default()))]);
+        let mut run = Self::default();
+        while let Some(event) = events.pop_front() {
+            for (worker, order) in scheduler.handle(event).orders {
+                run.locations += u64::from(matches!(order, Order::Locate(_)));
+                let Order::Run(id, task, _) = order else { continue };
+                let stored: Vec<_> = task.decode::<Task>().unwrap().stored_outputs().collect();
+                let placed = stored.iter().map(|&block| (block, Some(Footprint::Memory(1 << 20)))).collect();
+                events.push_back(Event::Report(worker, Report { stored, placed, ..Report::new(id) }));
+                run.placed.push((id.index, worker));
+            }
         }
+        run.placed.sort_unstable();
+        run
     }
-    placed.sort_unstable();
-    placed
 }

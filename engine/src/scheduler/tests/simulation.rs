@@ -26,7 +26,8 @@ fn every_job_gives_the_answer_of_the_model_and_nothing_is_left() {
         simulation.wind_down();
     }
     println!("{tally:?}");
-    let Tally { answered, failed, abandoned, recovered, recovered_and_compared } = tally;
+    let Tally { answered, failed, abandoned, recovered, recovered_and_compared, copies, in_background } = tally;
+    assert!(copies > seeds && in_background > seeds / 4, "too little was kept");
     assert!(answered > 10 * seeds && failed > seeds / 4, "too little happened");
     assert!(recovered > seeds && recovered_and_compared > seeds / 4, "too little was lost");
     assert!(abandoned < recovered / 10, "too many jobs were given up");
@@ -40,6 +41,9 @@ struct Tally {
     abandoned: u64,
     recovered: u64,
     recovered_and_compared: u64,
+    in_background: u64,
+    /// Of blocks.
+    copies: u64,
 }
 
 struct Simulation<'a> {
@@ -63,6 +67,8 @@ struct Shell {
     session: SessionId,
     rdds: Vec<(RddId, Model)>,
     job: Option<(JobId, Option<Vec<Vec<u64>>>)>,
+    background: Option<(JobId, Option<Vec<Vec<u64>>>)>,
+    shuffled: Vec<RddId>,
     /// Whether no job has been cut short, after which what is cached depends on timing.
     is_like_twin: bool,
 }
@@ -78,7 +84,14 @@ impl<'a> Simulation<'a> {
         let (has_faults, is_fickle, joined) = (!seed.is_multiple_of(4), seed.is_multiple_of(3), cores.len() as u64);
         let shells = random.list(1, 2, |_| {
             twin.open_session();
-            Shell { session: cluster.open_session(), rdds: Vec::new(), job: None, is_like_twin: !is_fickle }
+            Shell {
+                session: cluster.open_session(),
+                rdds: Vec::new(),
+                job: None,
+                background: None,
+                shuffled: Vec::new(),
+                is_like_twin: !is_fickle,
+            }
         });
         let members = (0..joined).map(WorkerId).collect();
         Self { random, cluster, shells, in_flight: Vec::new(), twin, has_faults, is_fickle, members, joined, tally }
@@ -119,6 +132,11 @@ impl<'a> Simulation<'a> {
     }
 
     fn step_worker(&mut self) {
+        if !self.cluster.copying.is_empty() && self.random.below(3) == 0 {
+            let report = self.cluster.copy(self.random.below(self.cluster.copying.len()));
+            self.tally.copies += report.1.stored.len() as u64;
+            return self.in_flight.push(report);
+        }
         let choice = self.random.below((self.cluster.launched.len() + self.in_flight.len()).max(1));
         if choice < self.in_flight.len() {
             let is_repeated = self.random.below(10) == 0;
@@ -136,7 +154,7 @@ impl<'a> Simulation<'a> {
     fn step_shell(&mut self, number: usize) {
         self.check_job(number);
         let Self { random, cluster, twin, shells, is_fickle, .. } = self;
-        let Shell { session, rdds, job, .. } = &mut shells[number];
+        let Shell { session, rdds, job, background, shuffled, .. } = &mut shells[number];
         if let Some((id, _)) = *job {
             if *is_fickle && random.below(20) == 0 {
                 cluster.request(*session, Request::Cancel(id));
@@ -153,31 +171,45 @@ impl<'a> Simulation<'a> {
         match random.below(10) {
             0 if !rdds.is_empty() => tell_both(Request::Release(vec![rdds.remove(chosen).0])),
             1 | 2 if !rdds.is_empty() => {
-                tell_both(Request::SetPersisted(rdds[chosen].0, (random.below(4) > 0).then_some(Level::MEMORY)))
+                let level = Level { replicas: 1 + random.below(2), ..Level::MEMORY };
+                tell_both(Request::SetPersisted(rdds[chosen].0, (random.below(4) > 0).then_some(level)))
             }
             3..=5 if !rdds.is_empty() => {
                 let (rdd, model) = &rdds[chosen];
                 let partitions = random.partitions_of(model);
                 let expected = partitions.iter().map(|&partition| model[partition].clone()).collect();
-                *job = Some((cluster.start(*session, *rdd, &partitions), expected));
+                if *is_fickle && background.is_none() && random.below(3) == 0 {
+                    *background =
+                        Some((cluster.start_as(Request::RunInBackground, *session, *rdd, &partitions), expected));
+                } else {
+                    *job = Some((cluster.start(*session, *rdd, &partitions), expected));
+                }
                 twin.start(*session, *rdd, &partitions);
                 twin.finish_all();
             }
             _ => {
                 let mut blobs = Blobs::default();
-                let (derivation, model) = derive(random, rdds, &mut blobs);
+                let (derivation, model) =
+                    consult(random, rdds, shuffled).unwrap_or_else(|| derive(random, rdds, &mut blobs));
                 let copy = |into: &mut Blobs| {
                     *into = blobs.clone();
                     derivation.clone()
                 };
                 twin.define(*session, copy);
-                rdds.push((cluster.define(*session, copy), model));
+                let rdd = cluster.define(*session, copy);
+                shuffled.extend(matches!(derivation, Derivation::Shuffled { .. }).then_some(rdd));
+                rdds.push((rdd, model));
             }
         }
     }
 
     fn check_job(&mut self, number: usize) {
         let shell = &mut self.shells[number];
+        if let Some((id, expected)) = shell.background.take_if(|(id, _)| self.cluster.heard(shell.session, *id).ended) {
+            let heard = self.cluster.heard(shell.session, id);
+            assert!(heard.abandoned.is_some() || heard.faults.is_empty().then_some(heard.partitions) == expected);
+            self.tally.in_background += 1;
+        }
         let Some((id, expected)) = &shell.job else { return };
         let heard = self.cluster.heard(shell.session, *id);
         if !heard.ended {
@@ -221,17 +253,25 @@ impl<'a> Simulation<'a> {
         self.cluster.tick(3);
         for steps in 0.. {
             assert!(steps < 100_000, "a job goes on for ever");
-            if self.cluster.launched.len() + self.in_flight.len() == 0 {
+            if self.cluster.launched.len() + self.cluster.copying.len() + self.in_flight.len() == 0 {
                 break;
             }
             self.step_worker();
         }
         self.check_job(0);
-        let Shell { session, rdds, job, .. } = &self.shells[0];
-        assert!(job.is_none(), "a job hangs");
+        let Shell { session, rdds, job, background, .. } = &self.shells[0];
+        assert!(job.is_none() && background.is_none(), "a job hangs");
         self.cluster.request(*session, Request::Release(rdds.iter().map(|(rdd, _)| *rdd).collect()));
         self.cluster.assert_empty();
     }
+}
+
+/// Now and then, an RDD that needs a table.
+fn consult(random: &mut Random, rdds: &[(RddId, Model)], shuffled: &[RddId]) -> Option<(Derivation, Model)> {
+    let (rdd, table) = rdds.iter().rfind(|(rdd, _)| shuffled.contains(rdd)).filter(|_| random.below(8) == 0)?;
+    let (parent, model) = rdds.last()?;
+    let model = model.iter().map(|records| table[0].as_ref().and(records.clone())).collect();
+    Some((Derivation::Consulting { parent: *parent, tables: vec![Table { name: rdd.0, rdd: *rdd }] }, model))
 }
 
 /// Makes up an RDD, mostly from recent ones so that lineage grows deep, and says what it should hold.

@@ -166,7 +166,7 @@ impl<'a> Decoder<'a> {
                 let entry = entry.filter(|entry| entry.function.signature().kind == *kind).ok_or_else(damaged)?;
                 Ok((Arc::as_ptr(&entry) as u64, entry.environment))
             }
-            (_, Closures::Refused | Closures::Shipping(_)) => Err(damaged()),
+            (_, Closures::Refused | Closures::Shipping(..)) => Err(damaged()),
         }
     }
 

@@ -108,13 +108,13 @@ impl Encoder {
                 Kind::Generator => {
                     for (word, [address]) in self.grow(count)?.iter_mut().zip(rows.leaves(leaf.offset)) {
                         *word =
-                            Generator(address as *mut _).seed_for_copy(matches!(closures, Closures::Shipping(_)))?;
+                            Generator(address as *mut _).seed_for_copy(matches!(closures, Closures::Shipping(..)))?;
                     }
                 }
                 Kind::Handle if count == 0 => {}
                 Kind::Handle => {
-                    return Err(Fault::fatal("an RDD, or `sc`, cannot be used inside a task or be part of a record")
-                        .help("use a join, or `collect()` the RDD first and capture the result"));
+                    let Closures::Shipping(_, handles) = closures else { return Err(Fault::rdd_in_task()) };
+                    handles.extend(rows.leaves(leaf.offset).map(|[address]| address as usize));
                 }
                 _ => unreachable!("the other leaves are flat"),
             }
@@ -168,7 +168,7 @@ impl Encoder {
                 let entry = unsafe { &*(tag as *const Entry) };
                 self.out.push(match closures {
                     Closures::Local => tag,
-                    Closures::Shipping(ids) => ids.iter().position(|&id| id == entry.id).unwrap_or_else(|| {
+                    Closures::Shipping(ids, _) => ids.iter().position(|&id| id == entry.id).unwrap_or_else(|| {
                         ids.push(entry.id);
                         ids.len() - 1
                     }) as u64,

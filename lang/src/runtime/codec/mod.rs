@@ -45,8 +45,8 @@ pub enum Closures<'a> {
     Refused,
     /// Its address, as the batch does not leave this machine.
     Local,
-    /// Its position in this list, which encoding fills.
-    Shipping(&'a mut Vec<FunctionId>),
+    /// Its position in the first list. Encoding fills that, and the second with the handles that it leaves out.
+    Shipping(&'a mut Vec<FunctionId>, &'a mut Vec<usize>),
     /// Its position in the program that was shipped.
     Loading(&'a Program),
 }
