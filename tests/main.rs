@@ -5,6 +5,7 @@
 mod cluster;
 mod command_line;
 mod completion;
+mod formats;
 mod memory;
 mod output;
 mod parsing_logs;

@@ -10,12 +10,14 @@ use crate::support::{Process, Sandbox, in_parallel, repository};
 const SEPARATOR: &str = "\u{1}";
 const EXAMPLES_PER_SESSION: usize = 40;
 
-const PAGES: [(&str, &str); 6] = [
+const PAGES: [(&str, &str); 8] = [
     ("rdd", "RDDs"),
     ("collections", "Collections"),
     ("text", "Strings and regular expressions"),
     ("numbers", "Numbers, vectors and random values"),
     ("time", "Times and durations"),
+    ("summaries", "Summaries"),
+    ("formats", "JSON values"),
     ("core", "Options, exceptions and the rest"),
 ];
 

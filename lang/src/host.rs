@@ -266,6 +266,23 @@ pub enum Input {
     End,
 }
 
+/// The text file that an input is a part of, for a reader that needs more of it. Offsets count bytes of decoded text.
+pub trait TextFile {
+    fn name(&self) -> &str;
+
+    /// The offset of the first line.
+    fn start(&self) -> u64;
+
+    /// It is known unless the file must be decoded. Such a file is always read whole.
+    fn length(&self) -> Option<u64>;
+
+    /// The lines that the input has.
+    fn own_part(&self) -> Range<u64>;
+
+    /// Gives fewer bytes only at the end of the file.
+    fn read(&self, bytes: Range<u64>) -> Result<Vec<u8>, Fault>;
+}
+
 /// A program with its arguments, and what to give it.
 pub struct Pipe {
     pub command: Vec<String>,
@@ -285,7 +302,7 @@ pub trait TaskIo {
     fn bookmark(&self, input: usize, record: usize) -> Option<Bookmark>;
 
     /// The text file that `input` is being read from.
-    fn file_name(&self, input: usize) -> Option<&str>;
+    fn text_file(&self, input: usize) -> Option<&dyn TextFile>;
 
     fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault>;
 

@@ -46,10 +46,12 @@ macro_rules! builtins {
 
 mod array;
 mod character;
+mod csv;
 mod driver;
 mod exception;
 mod keeping;
 mod lookup;
+mod json;
 mod math;
 mod number;
 mod output;
@@ -62,6 +64,7 @@ mod rejects;
 mod shape;
 mod sorting;
 mod string;
+mod summary;
 mod system;
 mod task;
 mod time;
@@ -92,10 +95,12 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
     [
         array::BUILTINS,
         character::BUILTINS,
+        csv::BUILTINS,
         driver::BUILTINS,
         exception::BUILTINS,
         keeping::BUILTINS,
         lookup::BUILTINS,
+        json::BUILTINS,
         math::BUILTINS,
         number::BUILTINS,
         output::BUILTINS,
@@ -107,6 +112,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         rejects::BUILTINS,
         sorting::BUILTINS,
         string::BUILTINS,
+        summary::BUILTINS,
         system::BUILTINS,
         task::BUILTINS,
         time::BUILTINS,

@@ -44,7 +44,7 @@ builtins! {
     /// The file of the record that was last noted, unless it is the `known` one.
     fn Runtime::noted_file(machine: &mut Machine, known: &str) -> Result<Option<String>, Fault> {
         let task = machine.task()?;
-        let file = task.noted.take().and_then(|(input, _)| task.io.file_name(input)).unwrap_or_default();
+        let file = task.noted.take().and_then(|(input, _)| task.io.text_file(input)).map_or("", |file| file.name());
         Ok((file != known).then(|| file.to_owned()))
     }
 

@@ -60,6 +60,21 @@ impl Words {
         self.next = self.next.wrapping_add(1);
     }
 
+    /// The items of an array, or none if it may not be written to.
+    ///
+    /// # Safety
+    /// The next words are an array whose items have the layout of `T`, and no other reference to them is in use.
+    #[inline]
+    unsafe fn writable<'a, T>(&mut self) -> &'a mut [T] {
+        // SAFETY: an array is an address, a length and an owner.
+        unsafe {
+            match <(usize, usize, usize)>::read(self) {
+                (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut T, length),
+                _ => &mut [],
+            }
+        }
+    }
+
     /// # Safety
     /// The call is still going on, and no other reference to the machine is in use.
     #[inline]
@@ -333,13 +348,42 @@ impl<P: Pair> Shaped for &mut [P] {
 impl<P: Pair> Argument for &mut [P] {
     #[inline]
     unsafe fn read(words: &mut Words) -> Self {
-        // SAFETY: an array is an address, a length and an owner, and no built-in takes two of these.
-        unsafe {
-            match <(usize, usize, usize)>::read(words) {
-                (address, length @ 1.., 1..) => std::slice::from_raw_parts_mut(address as *mut P, length),
-                _ => &mut [],
-            }
+        // SAFETY: a pair is two words, and no built-in takes two of these.
+        unsafe { words.writable() }
+    }
+}
+
+/// An `Array[String]` to put parts of other arguments in, so that cutting up a record allocates nothing.
+pub struct Parts<'a> {
+    strings: &'a mut [[usize; 2]],
+    /// Makes `'a` invariant, so that nothing shorter-lived than an argument can be stored.
+    lifetime: PhantomData<&'a mut &'a str>,
+}
+
+impl<'a> Parts<'a> {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.strings.fill([0, 0]);
+    }
+
+    /// Does nothing if the array has no such item.
+    #[inline]
+    pub fn set(&mut self, index: usize, part: &'a str) {
+        if let Some(string) = self.strings.get_mut(index) {
+            *string = [part.as_ptr() as usize, part.len()];
         }
+    }
+}
+
+impl Shaped for Parts<'_> {
+    const SHAPE: Shape = Shape::Array(&Shape::String);
+}
+
+impl Argument for Parts<'_> {
+    #[inline]
+    unsafe fn read(words: &mut Words) -> Self {
+        // SAFETY: a string is two words, and no built-in takes two of these.
+        Self { strings: unsafe { words.writable() }, lifetime: PhantomData }
     }
 }
 

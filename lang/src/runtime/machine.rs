@@ -139,7 +139,11 @@ impl<'h> Machine<'h> {
         let (function, address) = (&line.function, line.compile()?);
         let bindings = &self.driver()?.bindings;
         let mut io: Vec<u64> = uses.iter().flat_map(|binding| &bindings[binding]).copied().collect();
-        assert_eq!(io.len(), function.params.iter().map(|param| param.width()).sum(), "bindings have other types");
+        assert_eq!(
+            io.len(),
+            function.params.iter().map(|param| param.width()).sum::<usize>(),
+            "bindings have other types"
+        );
         io.resize(io.len().max(function.result().width()), 0);
         // SAFETY: the checker gave each parameter the type of its binding, and `io` has room for the result.
         unsafe { self.run(address, &mut io) }?;

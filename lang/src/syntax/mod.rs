@@ -34,6 +34,11 @@ pub fn is_incomplete(text: &str) -> bool {
     lexer::lex(SourceId::User(0), text, 0).and_then(parser::script).is_err_and(|rejection| rejection.incomplete)
 }
 
+/// Whether a word needs back quotes to be a name.
+pub fn is_reserved(word: &str) -> bool {
+    token::Token::reserved(word).is_some()
+}
+
 /// Whether `line` continues the line before it, as one that starts with a dot or `else` does.
 pub fn continues(line: &str) -> bool {
     lexer::first_token(line).is_some_and(|token| token.continues_statement())

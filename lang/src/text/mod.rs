@@ -3,10 +3,13 @@
 //! They sit in per-record loops, so their common cases allocate nothing. They know nothing of the language's values.
 
 pub mod chars;
+pub mod csv;
 mod decimal;
 pub mod format;
 pub mod formats;
+pub mod json;
 pub mod lines;
+pub mod mask;
 pub mod number;
 pub mod pattern;
 pub mod recent;

@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch, i8x16, mask8x16, prelude::*, u8x16};
 
 /// The bytes that one mask covers.
 pub const CHUNK: usize = u64::BITS as usize;
-const LANES: usize = 16;
+pub const LANES: usize = 16;
 /// Enough for `\w`, `\s`, `\d`, `.` and their opposites.
 const VECTOR_RANGES: usize = 4;
 

@@ -14,6 +14,7 @@ pub enum Command<'a> {
     Describe(&'a str),
     Type(&'a str),
     Vars,
+    Infer(&'a Path),
     Load(&'a Path),
     Save(&'a Path),
     Storage,
@@ -52,6 +53,12 @@ const FORMS: &[Form] = &[
         build: |code| Command::Type(code),
     },
     Form { name: "vars", argument: Argument::None, summary: "list what is defined", build: |_| Command::Vars },
+    Form {
+        name: "infer",
+        argument: Argument::File,
+        summary: "print case classes that fit a file of JSON lines",
+        build: |file| Command::Infer(path(file)),
+    },
     Form {
         name: "load",
         argument: Argument::File,
@@ -103,7 +110,8 @@ impl<'a> Command<'a> {
             }
             (Argument::Code, "") => Err(Diagnostic::new(format!("`:{name}` needs an expression"))),
             (Argument::File, "") => {
-                Err(Diagnostic::new(format!("`:{name}` needs a file")).help(format!("write `:{name} script.rdd`")))
+                let file = if name == "infer" { "events.jsonl" } else { "script.rdd" };
+                Err(Diagnostic::new(format!("`:{name}` needs a file")).help(format!("write `:{name} {file}`")))
             }
             (_, argument) => Ok((form.build)(argument)),
         }

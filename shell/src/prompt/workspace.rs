@@ -45,6 +45,7 @@ impl Workspace {
             Command::Describe(name) => self.describe(name),
             Command::Type(code) => self.print_type(code),
             Command::Vars => self.list_bindings(),
+            Command::Infer(path) => self.infer(path),
             Command::Load(path) => self.load(path).and_then(|echoes| self.echo(echoes)),
             Command::Save(path) => self.save(path),
             Command::Storage => {
@@ -108,6 +109,11 @@ impl Workspace {
         let (name, code) = (self.next_name(), self.in_full(code));
         let ty = self.shell.session().type_of(&name, &code).map_err(|problems| self.shell.report(&problems))?;
         self.shell.print_value(&ty)
+    }
+
+    fn infer(&mut self, path: &Path) -> Result<(), Status> {
+        let literal = path.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+        self.shell.run(":infer", &format!(r#"println(Json.infer(sc.text_file("{literal}")))"#)).map(drop)
     }
 
     fn list_bindings(&mut self) -> Result<(), Status> {

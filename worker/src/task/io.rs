@@ -3,7 +3,7 @@
 use std::{slice, sync::Arc, vec};
 
 use engine::{Batch, Piece, Segment, Sink, Source};
-use lang::{Bookmark, Fault, Input, Pipe, Place, TaskIo};
+use lang::{Bookmark, Fault, Input, Pipe, Place, TaskIo, TextFile};
 
 use super::{Execution, Surroundings, stored::StoredReader, writers};
 use crate::{
@@ -153,8 +153,8 @@ impl TaskIo for SegmentIo<'_, '_> {
         Some(self.inputs.get(input)?.text()?.bookmark(record))
     }
 
-    fn file_name(&self, input: usize) -> Option<&str> {
-        Some(self.inputs.get(input)?.text()?.file_name())
+    fn text_file(&self, input: usize) -> Option<&dyn TextFile> {
+        Some(self.inputs.get(input)?.text()?)
     }
 
     fn write(&mut self, bucket: usize, batch: Batch) -> Result<(), Fault> {

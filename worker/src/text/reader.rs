@@ -2,12 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read},
     ops::Range,
     sync::Arc,
 };
 
-use lang::{Bookmark, Fault, Interrupt, Place};
+use lang::{Bookmark, Fault, Interrupt, Place, TextFile};
 
 use super::{
     TextError, TextSplit,
@@ -18,11 +18,15 @@ use super::{
     numbering::{self, Mark},
     split::Extent,
 };
+use crate::io_fault;
 
 pub struct TextReader {
     fixed: Arc<FixedFile>,
     file: Arc<File>,
     blocks: Blocks,
+    /// Where the text starts, if the file is plain.
+    text_start: Option<u64>,
+    own_part: Range<u64>,
     /// Where the latest block lies in the file, if that is plain.
     latest_block: Range<u64>,
     /// How many lines of the file end before the start of that block, and before its end. In a plain file they are
@@ -38,10 +42,11 @@ impl TextReader {
 
     pub(super) fn with_limits(split: &TextSplit, limits: BlockLimits) -> Result<Self, TextError> {
         let file = split.file.reopen()?;
-        let (text, offset) = text_of(split, &file).map_err(|error| split.file.explain(&file, error))?;
+        let (text, own_part) = text_of(split, &file).map_err(|error| split.file.explain(&file, error))?;
         let blocks = Blocks::new(text, limits);
-        let lines_before = (!matches!(split.extent, Extent::Plain { .. })).then_some(0..0);
-        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, latest_block: offset..offset, lines_before })
+        let text_start = if let Extent::Plain { text_start, .. } = split.extent { Some(text_start) } else { None };
+        let (latest_block, lines_before) = (own_part.start..own_part.start, text_start.is_none().then_some(0..0));
+        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, text_start, own_part, latest_block, lines_before })
     }
 
     /// Reads whole lines with their endings into `buffer`, which may hold anything and is grown if it is too short.
@@ -69,10 +74,6 @@ impl TextReader {
         Ok((format!("file:{}", self.fixed.absolute_path.display()), text))
     }
 
-    pub fn file_name(&self) -> &str {
-        &self.fixed.name
-    }
-
     /// Where a line of the latest block is.
     pub fn locate(&mut self, line_in_block: usize, interrupt: &Interrupt) -> Result<Place, Fault> {
         let count = |offset| numbering::lines_before(&self.fixed, &self.file, offset, interrupt);
@@ -90,24 +91,57 @@ impl TextReader {
     }
 }
 
-/// The text of a split, and its offset in the file.
-fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, u64), StreamError> {
+impl TextFile for TextReader {
+    fn name(&self) -> &str {
+        &self.fixed.name
+    }
+
+    fn start(&self) -> u64 {
+        self.text_start.unwrap_or(0)
+    }
+
+    fn length(&self) -> Option<u64> {
+        self.text_start.map(|_| self.fixed.length)
+    }
+
+    fn own_part(&self) -> Range<u64> {
+        self.own_part.clone()
+    }
+
+    fn read(&self, bytes: Range<u64>) -> Result<Vec<u8>, Fault> {
+        let read = || -> Result<Vec<u8>, StreamError> {
+            if let Some(length) = self.length() {
+                let mut text = vec![0; bytes.end.min(length).saturating_sub(bytes.start) as usize];
+                FileRange::new(&self.file, bytes.start..length).read_exact(&mut text)?;
+                return Ok(text);
+            }
+            let mut text = Vec::new();
+            whole_text(&self.fixed, &self.file)?.take(bytes.end).read_to_end(&mut text)?;
+            Ok(text.split_off(text.len().min(bytes.start as usize)))
+        };
+        read().map_err(|error| io_fault(self.fixed.explain(&self.file, error)))
+    }
+}
+
+/// The text of a split, and where it lies in the file.
+fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, Range<u64>), StreamError> {
     let Extent::Plain { text_start, ref bytes } = split.extent else {
-        return Ok((whole_text(&split.file, file)?, 0));
+        return Ok((whole_text(&split.file, file)?, 0..u64::MAX));
     };
     let length = split.file.length;
     let line_after = |search: Range<u64>| start_of_next_line(file, search.start.max(text_start)..search.end, length);
     // The search stops at the end of the split, so a line that spans many splits is not scanned by each of them.
     let start = if bytes.start == 0 { Some(text_start) } else { line_after(bytes.clone())? };
     let Some(start) = start else {
-        return Ok((Box::new(io::empty()), 0));
+        return Ok((Box::new(io::empty()), 0..0));
     };
     let farthest_end = length.min(bytes.end.max(text_start) + MAX_LINE_BYTES as u64);
     let end = line_after(bytes.end..farthest_end)?;
     if end.is_none() && farthest_end < length {
         return Err(StreamError::LineTooLong);
     }
-    Ok((Box::new(FileRange::new(file, start..end.unwrap_or(length))), start))
+    let own_part = start..end.unwrap_or(length);
+    Ok((Box::new(FileRange::new(file, own_part.clone())), own_part))
 }
 
 fn whole_text(fixed: &FixedFile, file: &Arc<File>) -> Result<Stream, StreamError> {

@@ -1,0 +1,82 @@
+//! JSON. A value is the text that it spans, and the empty string stands for one that is missing.
+
+use std::borrow::Cow;
+
+use crate::{
+    fault::Fault,
+    runtime::{
+        Machine, Strings,
+        abi::{Array, Parts, Text},
+    },
+    syntax,
+    text::json::{self, infer},
+};
+
+builtins! {
+    /// Puts the value of each of `keys` in its slot, and says whether `text` is an object. Of a repeated key the last
+    /// value counts.
+    fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> bool {
+        let mut values = values;
+        values.clear();
+        let found = json::members(text, |key, value| {
+            if let Some(slot) = keys.clone().position(|wanted| key.is(wanted)) {
+                values.set(slot, value);
+            }
+        });
+        found.is_ok()
+    }
+
+    /// The value that `text` is, or nothing if it is not JSON.
+    fn Runtime::json_value(text: &'a str) -> &'a str {
+        json::value(text).unwrap_or_default()
+    }
+
+    /// Why `text` is not JSON.
+    fn Runtime::json_problem(text: &str) -> String {
+        json::value(text).err().map(|problem| problem.explain(text)).unwrap_or_default()
+    }
+
+    fn Runtime::json_member(value: &'a str, name: &str) -> &'a str {
+        let mut found = "";
+        _ = json::members(value, |key, value| found = if key.is(name) { value } else { found });
+        found
+    }
+
+    fn Runtime::json_members(value: &'a str) -> Vec<(String, &'a str)> {
+        let mut members = Vec::new();
+        _ = json::members(value, |key, value| members.push((key.name().into_owned(), value)));
+        members
+    }
+
+    fn Runtime::json_items(machine: &mut Machine, value: &str) -> Result<Strings, Fault> {
+        machine.substrings(value, |items| {
+            _ = json::items(value, |item| items.push(item));
+            Ok(())
+        })
+    }
+
+    /// The text of a string that has no escapes, or else a number or a boolean as it is written.
+    fn Runtime::plain_json_text(value: &'a str) -> Option<&'a str> {
+        match json::inside_quotes(value) {
+            Some(inside) => inside.bytes().all(|byte| byte != b'\\').then_some(inside),
+            None => (!matches!(value.as_bytes(), [] | [b'{' | b'[' | b'n', ..])).then_some(value),
+        }
+    }
+
+    /// The text of any string.
+    fn Runtime::json_text(value: &str) -> Option<String> {
+        json::inside_quotes(value).map(json::unescape).map(Cow::into_owned)
+    }
+
+    fn Runtime::compact_json(machine: &mut Machine, value: &str) -> Result<Text, Fault> {
+        machine.build(|out| {
+            json::write_compact(value, out);
+            Ok(())
+        })
+    }
+
+    /// Case classes that fit these lines.
+    fn Runtime::infer_classes(lines: Array<&str>, name: &str) -> Option<String> {
+        infer::classes(lines, name, syntax::is_reserved)
+    }
+}
