@@ -4,7 +4,7 @@ use super::driver::partition_count;
 use crate::{
     fault::Fault,
     ir::Type,
-    runtime::{self, Items, Machine},
+    runtime::{self, Columns, Items, Machine},
 };
 
 builtins! {
@@ -42,6 +42,10 @@ builtins! {
         until: usize,
     ) -> Result<Items, Fault> {
         machine.read_pile(pile, from..until, item)
+    }
+
+    fn Runtime::view_pile(machine: &mut Machine, item: Type, pile: usize, position: usize) -> Result<Columns, Fault> {
+        machine.view_pile(pile, position, item)
     }
 
     fn Runtime::discard_pile(machine: &mut Machine, pile: usize) -> Result<(), Fault> {

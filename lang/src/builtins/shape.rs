@@ -19,6 +19,8 @@ pub enum Shape {
     Generator,
     /// The type parameter `T`.
     Item,
+    /// Of `T`.
+    Columns,
     Array(&'static Shape),
     Option(&'static Shape),
     Tuple(&'static [Shape]),
@@ -38,6 +40,7 @@ impl Shape {
             Self::Generator => Kind::Generator,
             Self::Hidden | Self::Nothing => Kind::Record(Vec::new()),
             Self::Item => return item,
+            Self::Columns => Kind::Columns(item?),
             Self::Array(inner) => Kind::Array(inner.to_type(item)?),
             Self::Option(inner) => Kind::Record(vec![Type::new(Kind::Bool), inner.to_type(item)?]),
             Self::Tuple(fields) => Kind::Record(fields.iter().map(|field| field.to_type(item)).collect::<Option<_>>()?),
@@ -49,7 +52,7 @@ impl Shape {
         match self {
             Self::Hidden | Self::Nothing | Self::Tuple([]) => 0,
             Self::Bool | Self::Int | Self::Double | Self::Char | Self::Dynamic | Self::Handle | Self::Generator => 1,
-            Self::String => 2,
+            Self::String | Self::Columns => 2,
             Self::Array(_) => 3,
             Self::Option(inner) => 1 + inner.width(),
             Self::Tuple([first, rest @ ..]) => first.width() + Self::Tuple(rest).width(),
@@ -71,6 +74,7 @@ impl fmt::Display for Shape {
             Self::Handle => f.write_str("Handle"),
             Self::Generator => f.write_str("Generator"),
             Self::Item => f.write_str("T"),
+            Self::Columns => f.write_str("Columns[T]"),
             Self::Array(inner) => write!(f, "Array[{inner}]"),
             Self::Option(inner) => write!(f, "Option[{inner}]"),
             Self::Hidden | Self::Tuple([]) => f.write_str("Unit"),

@@ -4,7 +4,7 @@ use crate::{
     fault::{Fault, FaultKind, Record},
     host::{AccumulatorUpdate, Pipe},
     ir::Type,
-    runtime::{Items, Machine, abi::Array, routines},
+    runtime::{Columns, Items, Machine, abi::Array, routines},
 };
 
 pub(super) fn totals<'m>(machine: &'m mut Machine, accumulator: u64) -> &'m mut AccumulatorUpdate {
@@ -46,7 +46,7 @@ builtins! {
     }
 
     /// The next records of an input, or none at its end.
-    fn Runtime::read(machine: &mut Machine, item: Type, input: usize) -> Result<Items, Fault> {
+    fn Runtime::read(machine: &mut Machine, item: Type, input: usize) -> Result<Columns, Fault> {
         machine.read_input(input, item)
     }
 

@@ -87,9 +87,9 @@ impl DefKind {
     /// What a def of the prelude that has no body stands for.
     pub fn supplied_by_compiler(owner: &str, name: &Name) -> Checked<Self> {
         let op = match (owner, &*name.text) {
-            ("Array", "apply") => Op::Memory(MemoryOp::Get),
+            ("Array" | "Columns", "apply") => Op::Memory(MemoryOp::Get),
             ("Array", "update") => Op::Memory(MemoryOp::Set),
-            ("Array", "length") => Op::Memory(MemoryOp::Length),
+            ("Array" | "Columns", "length") => Op::Memory(MemoryOp::Length),
             ("Array", "part") => Op::Memory(MemoryOp::Slice),
             ("String", "byte_length") => Op::Memory(MemoryOp::ByteLength),
             ("String", "byte") => Op::Memory(MemoryOp::Byte),

@@ -91,6 +91,7 @@ impl Checker {
             Con::Char => Kind::Char,
             Con::String => Kind::String,
             Con::Array => Kind::Array(parts[0]),
+            Con::Columns => Kind::Columns(parts[0]),
             Con::Cell => Kind::Cell(parts[0]),
             Con::Function => {
                 let result = parts.pop().expect("a function has a result");

@@ -2,7 +2,13 @@
 
 use std::{iter, rc::Rc};
 
-use super::{Checker, class::ClassId, definition::DefId, tree::VarId, types::Ty};
+use super::{
+    Checker,
+    class::ClassId,
+    definition::DefId,
+    tree::VarId,
+    types::{Con, Ty},
+};
 use crate::syntax::ast;
 
 #[derive(Clone, Default)]
@@ -40,7 +46,8 @@ pub(super) enum Package {
 #[derive(Clone)]
 pub(super) enum TypeName {
     Exactly(Ty),
-    Array,
+    /// A built-in type with one parameter.
+    Container(Con),
     Class(ClassId),
     Alias(Rc<ast::Alias>, Scope),
     /// `Like`, with the type that `This` is.

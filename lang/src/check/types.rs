@@ -26,6 +26,8 @@ pub(super) enum Con {
     /// The parameters, and then the result.
     Function,
     Array,
+    /// The records of a batch, for the prelude.
+    Columns,
     /// The box that holds a `var`.
     Cell,
     Dynamic,
@@ -138,6 +140,7 @@ impl Con {
             Self::Tuple(_) => "Tuple",
             Self::Function => "Function",
             Self::Array => "Array",
+            Self::Columns => "Columns",
             Self::Cell => "Cell",
             Self::Dynamic => "Dynamic",
             Self::Handle => "Handle",

@@ -67,7 +67,7 @@ impl Checker {
     fn apply_type(&mut self, meaning: TypeName, args: Vec<Ty>, written: &ast::Type) -> Checked<Ty> {
         let wanted = match &meaning {
             TypeName::Exactly(_) => 0,
-            TypeName::Array | TypeName::Like(_) => 1,
+            TypeName::Container(_) | TypeName::Like(_) => 1,
             TypeName::Class(id) => self.class(*id).owner.generics.len(),
             TypeName::Alias(alias, _) => alias.type_params.len(),
         };
@@ -76,7 +76,7 @@ impl Checker {
         }
         Ok(match meaning {
             TypeName::Exactly(ty) => ty,
-            TypeName::Array => Ty::of(Con::Array, args),
+            TypeName::Container(con) => Ty::of(con, args),
             TypeName::Like(this) => Ty::of(Con::Like, [this, args[0].clone()]),
             TypeName::Class(id) => Ty::of(Con::Class(id, self.class(id).ast.name.text.clone()), args),
             TypeName::Alias(alias, scope) => self.within(Context { scope, ..Context::default() }, |checker| {
@@ -120,7 +120,8 @@ impl Checker {
             return Ok(Some(TypeName::Exactly(con.clone().into())));
         }
         match &*name.text {
-            "Array" => Ok(Some(TypeName::Array)),
+            "Array" => Ok(Some(TypeName::Container(Con::Array))),
+            "Columns" if !name.span.is_users() => Ok(Some(TypeName::Container(Con::Columns))),
             other => self.prelude_type(if is_exception(other) { "Throwable" } else { other }),
         }
     }

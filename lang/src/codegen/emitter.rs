@@ -14,6 +14,7 @@ use cranelift_codegen::{
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::{
+    counted::Counting,
     jit::{self, Sites},
     loops::OpenLoop,
     value::{Demands, Val},
@@ -42,6 +43,7 @@ pub(super) struct Emitter<'a> {
     pub cold: bool,
     /// The loops around the code that is being emitted, from the outermost.
     pub loops: Vec<OpenLoop>,
+    pub counting: Option<Counting>,
     pub inline_depth: usize,
     pub inlined_nodes: usize,
     pub search_sites: usize,
@@ -94,6 +96,7 @@ impl Emitter<'_> {
             span: None,
             cold: false,
             loops: Vec::new(),
+            counting: None,
             inline_depth: 0,
             inlined_nodes: 0,
             search_sites: 0,

@@ -111,7 +111,10 @@ impl Emitter<'_> {
                 frame.labels[label].exits.extend(self.exits(flow));
                 Flow::NEVER
             }
-            (Op::Loop, &[body]) => self.repeat(frame, body),
+            (Op::Loop, &[body]) => {
+                self.run_ahead(frame, body)?;
+                self.repeat(frame, body)
+            }
             (Op::Catch, &[body, handler]) => self.catch(frame, body, handler),
             (Op::Rarely, &[body]) => self.rarely(|emitter| emitter.flow(frame, body, tail)),
             (Op::Diverge, &[body]) => self.rarely(|emitter| {
@@ -143,17 +146,13 @@ impl Emitter<'_> {
                 Val::of_words(&words)
             }
             Op::Zero => self.zero(node.ty),
-            Op::Local(local) => {
-                let value = frame.locals[local].clone();
-                self.keep_out_of_loops(&value);
-                value
-            }
+            Op::Local(local) => self.kept_out_of_loops(frame.locals[local].clone(), node.ty),
             Op::Let(local) => {
                 frame.locals.insert(*local, args.remove(0));
                 Val::unit()
             }
             Op::Record => Val::Parts(args.into()),
-            Op::Field(index) => args[0].parts()[*index as usize].clone(),
+            Op::Field(index) => self.kept_out_of_loops(args[0].parts()[*index as usize].clone(), node.ty),
             Op::Closure(function) => Val::Closure(entry.sibling(*function), Rc::from(args)),
             Op::Call(function) => return self.call(entry.sibling(*function), args, site, tail),
             Op::Apply => return self.apply(args.remove(0), args, node.ty, site, tail),
@@ -176,7 +175,7 @@ impl Emitter<'_> {
     }
 
     /// Evaluates a node for its effects alone.
-    fn discard(&mut self, frame: &mut Frame, id: NodeId) -> Option<()> {
+    pub fn discard(&mut self, frame: &mut Frame, id: NodeId) -> Option<()> {
         let flow = match self.flow(frame, id, false) {
             Flow::Value(_) => return Some(()),
             Flow::Exits(exits) => Flow::Exits(exits.into_iter().map(|(block, _)| (block, Val::unit())).collect()),

@@ -11,6 +11,7 @@ use cranelift_codegen::{
 };
 
 use super::{emitter::Emitter, value::Val};
+use crate::ir::{Kind, Type};
 
 pub(super) struct OpenLoop {
     /// The jump into the loop.
@@ -30,19 +31,29 @@ impl Emitter<'_> {
         self.builder.switch_to_block(header);
     }
 
-    /// Gives a number that is about to be used a first use, a store, ahead of the loops that it was made before.
-    pub fn keep_out_of_loops(&mut self, value: &Val) {
-        let &Val::Word(word) = value else { return };
+    /// A value that is about to be used. A record is left alone, as only some of its fields may be.
+    pub fn kept_out_of_loops(&mut self, value: Val, ty: Type) -> Val {
+        match (&value, &ty.kind) {
+            (Val::Word(word), _) => self.keep_out_of_loops(*word),
+            (Val::Parts(words), Kind::String | Kind::Array(_)) => {
+                words[..2].iter().for_each(|word| self.keep_out_of_loops(word.word()));
+            }
+            _ => {}
+        }
+        value
+    }
+
+    /// Gives a word a first use, a store, ahead of the loops that it was made before.
+    fn keep_out_of_loops(&mut self, word: Value) {
         let Some(outermost) = self.loops.iter_mut().find(|open| (word.as_u32() as usize) < open.first_value) else {
             return;
         };
         let func = &mut *self.builder.func;
-        let is_arithmetic = func
-            .dfg
-            .value_def(word)
-            .inst()
-            .is_some_and(|inst| !func.dfg.inst_args(inst).is_empty() && !func.dfg.insts[inst].opcode().can_load());
-        if is_arithmetic && outermost.pinned.insert(word) {
+        let may_move = func.dfg.value_def(word).inst().is_some_and(|inst| {
+            let is_fixed_load = func.dfg.insts[inst].memflags_data(&func.dfg).is_some_and(|flags| !flags.can_move());
+            !func.dfg.inst_args(inst).is_empty() && !is_fixed_load
+        });
+        if may_move && outermost.pinned.insert(word) {
             let slot = func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
             FuncCursor::new(func).at_inst(outermost.entrance).ins().stack_store(types::I64, word, slot, 0);
         }

@@ -28,6 +28,12 @@ impl Emitter<'_> {
                 let address = self.builder.ins().iadd(words[0], offset.word());
                 Val::Word(self.builder.ins().uload8(types::I64, MEMORY, address, 0))
             }
+            (MemoryOp::Get, [columns, index])
+                if first.is_some_and(|first| matches!(first.kind, Kind::Columns(_)))
+                    && let Some(record) = self.record_of_columns(columns, index.word(), ty) =>
+            {
+                record
+            }
             (MemoryOp::Get, [array, index]) => self.field_of_split(array, index.word()).unwrap_or_else(|| {
                 let address = self.item_address(array, index.word(), ty);
                 self.load(address, 0, ty)
@@ -102,6 +108,9 @@ impl Emitter<'_> {
     }
 
     pub fn check_index(&mut self, index: Value, length: Value) {
+        if self.is_counted_below(index, length) {
+            return;
+        }
         let outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.fail_if(outside, Problem::Index, &[index, length]);
     }
@@ -113,7 +122,11 @@ impl Emitter<'_> {
     }
 
     fn advance(&mut self, address: Value, count: Value, item: Type) -> Value {
-        let offset = self.builder.ins().imul_imm_u(count, item.width() as i64 * 8);
+        self.scaled_sum(address, count, item.width() * 8)
+    }
+
+    pub fn scaled_sum(&mut self, address: Value, count: Value, bytes: usize) -> Value {
+        let offset = self.builder.ins().imul_imm_u(count, bytes as i64);
         self.builder.ins().iadd(address, offset)
     }
 

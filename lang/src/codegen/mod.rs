@@ -4,6 +4,8 @@
 //! `split` stay symbolic until something needs them in memory (see [`value`]).
 
 mod calls;
+mod columns;
+mod counted;
 mod emitter;
 mod flow;
 mod jit;

@@ -71,7 +71,9 @@ impl Val {
     pub fn assemble(ty: Type, words: &mut impl Iterator<Item = Value>) -> Self {
         match &ty.kind {
             Kind::Record(fields) => Self::Parts(fields.iter().map(|&field| Self::assemble(field, words)).collect()),
-            Kind::String | Kind::Array(_) => Self::Parts(words.take(ty.width()).map(Self::Word).collect()),
+            Kind::String | Kind::Array(_) | Kind::Columns(_) => {
+                Self::Parts(words.take(ty.width()).map(Self::Word).collect())
+            }
             _ => Self::Word(words.next().expect("there is a word for each of the type's")),
         }
     }
@@ -85,7 +87,7 @@ pub(super) fn word_types(ty: Type) -> impl Iterator<Item = clif::Type> {
         .flat_map(|leaf| match leaf.kind {
             Kind::Bool => &[types::I8][..],
             Kind::Double => &[types::F64],
-            Kind::String => &[types::I64; 2],
+            Kind::String | Kind::Columns(_) => &[types::I64; 2],
             Kind::Array(_) => &[types::I64; 3],
             _ => &[types::I64],
         })

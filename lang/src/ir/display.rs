@@ -32,6 +32,7 @@ impl Debug for Type {
             Kind::Handle => f.write_str("Handle"),
             Kind::Generator => f.write_str("Generator"),
             Kind::Array(item) => write!(f, "Array[{item:?}]"),
+            Kind::Columns(item) => write!(f, "Columns[{item:?}]"),
             Kind::Cell(item) => write!(f, "Cell[{item:?}]"),
             Kind::Record(fields) => write!(f, "{fields:?}"),
             Kind::Function(params, result) => write!(f, "{params:?} => {result:?}"),

@@ -26,6 +26,8 @@ pub(crate) enum Kind {
     Record(Vec<Type>),
     /// Address, length and owner. The owner is 0 if the array is read-only.
     Array(Type),
+    /// The records of a batch, which can only be read: an address and a length.
+    Columns(Type),
     /// The address of a flag that says whether it may be written, followed by the value.
     Cell(Type),
     /// The address of a pointer to the function's entry, followed by the captures.
@@ -131,7 +133,7 @@ impl Type {
     /// The type that an array or cell holds.
     pub fn item(self) -> Option<Type> {
         match self.kind {
-            Kind::Array(item) | Kind::Cell(item) => Some(item),
+            Kind::Array(item) | Kind::Cell(item) | Kind::Columns(item) => Some(item),
             _ => None,
         }
     }
@@ -167,6 +169,7 @@ impl Kind {
             Self::String => &[Slot::Text, Slot::Plain],
             Self::Array(_) => &[Slot::Reference, Slot::Plain, Slot::Reference],
             Self::Cell(_) | Self::Function(..) | Self::Dynamic | Self::Handle | Self::Generator => &[Slot::Reference],
+            Self::Columns(_) => &[Slot::Reference, Slot::Plain],
             Self::Record(_) => &[],
         }
     }
@@ -186,6 +189,7 @@ impl Kind {
             Self::Cell(item) => (9, vec![*item]),
             Self::Record(fields) => (10, fields.clone()),
             Self::Function(params, result) => (11, [params.as_slice(), &[*result]].concat()),
+            Self::Columns(item) => (12, vec![*item]),
         }
     }
 
@@ -203,6 +207,7 @@ impl Kind {
             (9, &[item]) => Self::Cell(item),
             (10, fields) => Self::Record(fields.to_vec()),
             (11, [params @ .., result]) => Self::Function(params.to_vec(), *result),
+            (12, &[item]) => Self::Columns(item),
             _ => return None,
         })
     }

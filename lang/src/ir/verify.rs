@@ -116,9 +116,9 @@ fn memory_fits(op: MemoryOp, args: &[Type], ty: Type) -> bool {
     let kinds: Vec<&Kind> = args.iter().map(|arg| &arg.kind).collect();
     match (op, kinds.as_slice(), &ty.kind) {
         (ArrayOf, _, Array(item)) => args.iter().all(|arg| arg == item),
-        (NewArray, [Int], Array(_)) | (Length, [Array(_)], Int) | (ByteLength, [String], Int) => true,
+        (NewArray, [Int], Array(_)) | (Length, [Array(_) | Columns(_)], Int) | (ByteLength, [String], Int) => true,
         (Byte, [String, Int], Int) | (Box, [_], Dynamic) | (Unbox, [Dynamic], _) => true,
-        (Get, [Array(item), Int], _) | (Load, [Cell(item)], _) => *item == ty,
+        (Get, [Array(item) | Columns(item), Int], _) | (Load, [Cell(item)], _) => *item == ty,
         (Set, [Array(item), Int, _], _) | (Store, [Cell(item), _], _) => args.last() == Some(item) && is_unit(ty),
         (Slice, [Array(_), Int, Int], _) => args[0] == ty,
         (NewCell, [_], Cell(item)) => args[0] == *item,

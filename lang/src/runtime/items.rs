@@ -5,7 +5,7 @@ use std::{ops::Range, ptr};
 use super::{
     Machine,
     abi::{Argument, Outcome, Shaped, Words},
-    codec::{self, Access, Closures},
+    codec::{self, Access, Closures, Columns},
 };
 use crate::{
     builtins::Shape,
@@ -182,34 +182,34 @@ impl Machine<'_> {
     }
 
     /// The next records of a task's input. There are none only at its end.
-    pub fn read_input(&mut self, input: usize, item: Type) -> Result<Items, Fault> {
+    pub fn read_input(&mut self, input: usize, item: Type) -> Result<Columns, Fault> {
         loop {
             let mut buffer = self.heap.take_buffer();
             let (batch, access) = match self.task()?.io.read(input, &mut buffer)? {
                 Input::Text(range) if range.is_empty() => continue,
-                Input::Text(range) if item.kind == Kind::String => return Ok(self.adopt_lines(buffer, range, item)),
+                Input::Text(range) if item.kind == Kind::String => {
+                    return Ok(Columns::of_rows(self.adopt_lines(buffer, range, item)));
+                }
                 Input::File(path, text) if item == Type::record([self.heap.string_type; 2]) => {
-                    let pieces = [path.into(), String::from_utf8_lossy(&text)]
-                        .map(|piece| self.concatenate([&*piece].into_iter()));
-                    self.pieces = pieces.into_iter().map(|piece| Ok(piece?.0)).collect::<Result<_, Fault>>()?;
-                    let address = self.heap.allocate(item.layout, 1)?;
-                    return Ok(Items { length: 1, item, ..self.move_pieces(address) });
+                    let text = String::from_utf8_lossy(&text);
+                    let mut pair = [&*path, &*text].map(|piece| [piece.as_ptr() as u64, piece.len() as u64]);
+                    (Items { address: pair.as_mut_ptr().cast(), length: 1, owner: 0, item }.encode()?, Access::Writable)
                 }
                 Input::Text(_) | Input::File(..) => {
                     return Err(Fault::fatal("a text file was read as records of another type"));
                 }
                 Input::Shared(batch) => (batch, Access::ReadOnly),
                 Input::Private(batch) => (batch, Access::Writable),
-                Input::End => return Ok(Items { address: ptr::null_mut(), length: 0, owner: 0, item }),
+                Input::End => return Ok(Columns::EMPTY),
             };
             self.heap.return_buffer(buffer);
-            let items = codec::decode(&mut self.heap, &batch, item, access, &Closures::Refused)?;
+            let records = codec::view(&mut self.heap, &batch, item, access, &Closures::Refused)?;
             if item.leaves.iter().any(|leaf| leaf.kind == Kind::String) {
                 // SAFETY: the heap has adopted the batch, and the collector keeps the one that is being searched.
                 unsafe { self.searches.enter_batch(bytemuck::cast_slice(&batch)) };
             }
-            if items.length > 0 {
-                return Ok(items);
+            if records.length > 0 {
+                return Ok(records);
             }
         }
     }
@@ -303,5 +303,17 @@ impl Outcome for Items {
     unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
         // SAFETY: an array is an address, a length and an owner.
         unsafe { (self.address as usize, self.length, self.owner).write(words) }
+    }
+}
+
+impl Shaped for Columns {
+    const SHAPE: Shape = Shape::Columns;
+}
+
+impl Outcome for Columns {
+    #[inline]
+    unsafe fn write(self, words: &mut Words) -> Result<(), Fault> {
+        // SAFETY: columns are an address and a length.
+        unsafe { (self.address as usize, self.length).write(words) }
     }
 }

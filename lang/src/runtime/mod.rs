@@ -22,7 +22,7 @@ mod search;
 mod shipping;
 
 pub use self::{
-    codec::{PAGE_BYTES, weight},
+    codec::{Columns, PAGE_BYTES, weight},
     control::{Control, Interrupt},
     heap::out_of_memory,
     items::{Items, Strings},
@@ -33,4 +33,8 @@ pub use self::{
     search::{SEARCH_SITES, SearchedRange},
     shipping::{Dynamic, LoadedClosure},
 };
-pub(crate) use self::{program::Entry, shipping::KnownClosure};
+pub(crate) use self::{
+    codec::{Flat, OWNER_WORD, columnar_leaves, values_word},
+    program::Entry,
+    shipping::KnownClosure,
+};

@@ -6,7 +6,7 @@ use std::{mem, ops::Range};
 
 use super::{
     Items, Machine,
-    codec::{self, Access, Closures},
+    codec::{self, Access, Closures, Columns},
 };
 use crate::{
     fault::Fault,
@@ -79,5 +79,14 @@ impl Machine<'_> {
         let task = self.task()?;
         let batches = task.piles.read(number, positions, task.io)?;
         self.decode_joined(&batches, item, Access::Writable, &Closures::Local)
+    }
+
+    /// The same for one batch, without decoding it.
+    pub fn view_pile(&mut self, number: usize, position: usize, item: Type) -> Result<Columns, Fault> {
+        let task = self.task()?;
+        let batch = task.piles.read(number, position..position.saturating_add(1), task.io)?.pop();
+        batch.map_or(Ok(Columns::EMPTY), |batch| {
+            codec::view(&mut self.heap, &batch, item, Access::Writable, &Closures::Local)
+        })
     }
 }

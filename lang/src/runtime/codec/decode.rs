@@ -28,11 +28,8 @@ pub unsafe fn decode_into(
     closures: &Closures,
     start: *mut u64,
 ) -> Result<(), Fault> {
-    if batch.len() < HEADER_WORDS || batch[0] != item.fingerprint {
-        return Err(Fault::fatal("stored records have another type than the one that is being read"));
-    }
-    let rest = &batch[HEADER_WORDS..];
-    let mut decoder = Decoder { heap, rest, access, closures, queue: VecDeque::new(), borrows: false };
+    let reader = Reader::open(batch, item)?;
+    let mut decoder = Decoder { heap, reader, access, closures, queue: VecDeque::new(), borrows: false };
     let mut next = Some(Rows { ty: item, start, stride: item.width(), count: record_count(batch) });
     while let Some(rows) = next {
         decoder.columns(&rows)?;
@@ -69,7 +66,7 @@ impl Rows {
 
 struct Decoder<'a> {
     heap: &'a mut Heap,
-    rest: &'a [u64],
+    reader: Reader<'a>,
     access: Access,
     closures: &'a Closures<'a>,
     queue: VecDeque<Rows>,
@@ -77,13 +74,13 @@ struct Decoder<'a> {
     borrows: bool,
 }
 
-impl<'a> Decoder<'a> {
+impl Decoder<'_> {
     fn columns(&mut self, rows: &Rows) -> Result<(), Fault> {
         for leaf in &rows.ty.leaves {
             match &leaf.kind {
                 Kind::String => {
-                    let (offsets, bytes) = self.offsets(rows.count)?;
-                    let start = self.take::<u8>(bytes)?.as_ptr() as u64;
+                    let (offsets, bytes) = self.reader.offsets(rows.count)?;
+                    let start = self.reader.take::<u8>(bytes)?.as_ptr() as u64;
                     rows.fill(leaf.offset, spans(start, offsets, 1));
                     self.borrows = true;
                 }
@@ -92,12 +89,13 @@ impl<'a> Decoder<'a> {
                 Kind::Generator => {
                     let cells = self.heap.allocate(self.heap.bytes_layout, rows.count.saturating_mul(2))?;
                     let states = Rows { start: cells, stride: 2, ..*rows };
-                    states.fill(0, self.take(rows.count)?.iter().map(|&state| [self.access as u64, state]));
+                    states.fill(0, self.reader.take(rows.count)?.iter().map(|&state| [self.access as u64, state]));
                     rows.fill(leaf.offset, (0..).map(|row| [cells.wrapping_add(row * 2) as u64]));
                 }
                 Kind::Handle => {}
+                Kind::Columns(_) => return Err(damaged()),
                 Kind::Bool | Kind::Int | Kind::Double | Kind::Char | Kind::Record(_) => {
-                    rows.fill(leaf.offset, self.take(rows.count)?.iter().map(|&word| [word]));
+                    rows.fill(leaf.offset, self.reader.take(rows.count)?.iter().map(|&word| [word]));
                 }
             }
         }
@@ -105,10 +103,10 @@ impl<'a> Decoder<'a> {
     }
 
     fn arrays(&mut self, rows: &Rows, offset: usize, item: Type) -> Result<(), Fault> {
-        let ((offsets, count), stride) = (self.offsets(rows.count)?, item.width());
+        let ((offsets, count), stride) = (self.reader.offsets(rows.count)?, item.width());
         let start = if item.is_scalar() && self.access == Access::ReadOnly {
             self.borrows = true;
-            self.take::<u64>(count)?.as_ptr()
+            self.reader.take::<u64>(count)?.as_ptr()
         } else {
             let items = Rows { ty: item, start: self.heap.allocate(item.layout, count)?, stride, count };
             let start = items.start;
@@ -125,8 +123,8 @@ impl<'a> Decoder<'a> {
     }
 
     fn references(&mut self, rows: &Rows, offset: usize, kind: &Kind) -> Result<(), Fault> {
-        let tags: Vec<(u64, Type)> = (0..self.word()?).map(|_| self.tag(kind)).collect::<Result<_, _>>()?;
-        let positions = self.take::<u32>(rows.count)?;
+        let tags: Vec<(u64, Type)> = (0..self.reader.word()?).map(|_| self.tag(kind)).collect::<Result<_, _>>()?;
+        let positions = self.reader.take::<u32>(rows.count)?;
         let mut counts = vec![0; tags.len() + 1];
         for &position in positions {
             *counts.get_mut(position as usize).ok_or_else(damaged)? += 1;
@@ -152,28 +150,43 @@ impl<'a> Decoder<'a> {
         match (kind, self.closures) {
             (Kind::Cell(item), _) => Ok((self.access as u64, *item)),
             (Kind::Dynamic, _) => {
-                let count = self.word()? as usize;
-                let held = Type::try_from(self.take::<u32>(count)?.to_vec()).map_err(|_| damaged())?;
+                let count = self.reader.word()? as usize;
+                let held = Type::try_from(self.reader.take::<u32>(count)?.to_vec()).map_err(|_| damaged())?;
                 Ok((ptr::from_ref(held.info()) as u64, held))
             }
             (_, Closures::Local) => {
-                let address = self.word()?;
+                let address = self.reader.word()?;
                 // SAFETY: a local batch was encoded a moment ago, from closures of the running program.
                 Ok((address, unsafe { &*(address as *const Entry) }.environment))
             }
             (_, Closures::Loading(program)) => {
-                let entry = u32::try_from(self.word()?).ok().and_then(|id| program.entry(id));
+                let entry = u32::try_from(self.reader.word()?).ok().and_then(|id| program.entry(id));
                 let entry = entry.filter(|entry| entry.function.signature().kind == *kind).ok_or_else(damaged)?;
                 Ok((Arc::as_ptr(&entry) as u64, entry.environment))
             }
             (_, Closures::Refused | Closures::Shipping(..)) => Err(damaged()),
         }
     }
+}
+
+/// The words of a batch that are yet to be read.
+pub(super) struct Reader<'a>(&'a [u64]);
+
+impl<'a> Reader<'a> {
+    pub fn open(batch: &'a Batch, item: Type) -> Result<Self, Fault> {
+        if batch.len() < HEADER_WORDS || batch[0] != item.fingerprint {
+            return Err(Fault::fatal("stored records have another type than the one that is being read"));
+        }
+        Ok(Self(&batch[HEADER_WORDS..]))
+    }
 
     /// The offsets of `count` spans, and the last of them.
-    fn offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
-        let offsets = self.take::<u32>(count.saturating_add(1))?;
-        if offsets.is_sorted() { Ok((offsets, offsets[count] as usize)) } else { Err(damaged()) }
+    pub fn offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
+        Some(self.trusted_offsets(count)?).filter(|(offsets, _)| offsets.is_sorted()).ok_or_else(damaged)
+    }
+
+    pub fn trusted_offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
+        self.take::<u32>(count.saturating_add(1)).map(|offsets| (offsets, offsets[count] as usize))
     }
 
     fn word(&mut self) -> Result<u64, Fault> {
@@ -181,8 +194,8 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn take<T: bytemuck::Pod>(&mut self, count: usize) -> Result<&'a [T], Fault> {
-        let words = self.rest.split_off(..count.saturating_mul(size_of::<T>()).div_ceil(8)).ok_or_else(damaged)?;
+    pub fn take<T: bytemuck::Pod>(&mut self, count: usize) -> Result<&'a [T], Fault> {
+        let words = self.0.split_off(..count.saturating_mul(size_of::<T>()).div_ceil(8)).ok_or_else(damaged)?;
         Ok(&bytemuck::cast_slice(words)[..count])
     }
 }

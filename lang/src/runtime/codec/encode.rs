@@ -116,6 +116,7 @@ impl Encoder {
                     let Closures::Shipping(_, handles) = closures else { return Err(Fault::rdd_in_task()) };
                     handles.extend(rows.leaves(leaf.offset).map(|[address]| address as usize));
                 }
+                Kind::Columns(_) => return Err(Fault::fatal("the input of a task cannot be part of a record")),
                 _ => unreachable!("the other leaves are flat"),
             }
         }

@@ -16,12 +16,14 @@ mod column;
 mod cycle;
 mod decode;
 mod encode;
+mod view;
 
 pub use self::{
     batcher::{Batcher, weight},
-    column::PAGE_BYTES,
+    column::{Flat, PAGE_BYTES},
     decode::{decode, decode_into},
     encode::encode,
+    view::{Columns, OWNER_WORD, columnar_leaves, values_word, view},
 };
 use super::Program;
 use crate::{host::Batch, ir::FunctionId};
