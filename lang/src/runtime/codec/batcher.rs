@@ -13,8 +13,12 @@ use crate::{fault::Fault, host::Batch, ir::Type, runtime::Items};
 
 /// The unfinished batches of all buckets should stay in the processor's cache.
 const UNFINISHED_BYTES: usize = 1 << 20;
-const MIN_BATCH_BYTES: usize = 8 << 10;
-const MAX_BATCH_BYTES: usize = 64 << 10;
+/// A batch ends just short of this size, or of a half, a quarter or an eighth of it. The allocator wastes 2% on these
+/// sizes and up to 35% on others, which would all be resident while the batch is cached.
+const MAX_BATCH_BYTES: usize = 56 << 10;
+const MAX_HALVINGS: u32 = 3;
+/// The counts of an `Arc`.
+const ALLOCATION_HEADER_BYTES: usize = 16;
 /// This bounds batches of records that take no room.
 const MAX_BATCH_RECORDS: usize = 8192;
 /// Records are handed over in chunks. One of this size pays for the call, and is copied while it is still in cache.
@@ -38,7 +42,8 @@ impl Batcher {
         let leaves = Flat::leaves(item);
         let bucket = || leaves.iter().flatten().map(|&(_, flat)| Column::new(flat));
         let columns = (0..buckets).flat_map(|_| bucket()).collect();
-        let batch_bytes = (UNFINISHED_BYTES / buckets.max(1)).clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES);
+        let halvings = (MAX_BATCH_BYTES * buckets).div_ceil(UNFINISHED_BYTES).next_power_of_two().ilog2();
+        let batch_bytes = (MAX_BATCH_BYTES >> halvings.min(MAX_HALVINGS)) - ALLOCATION_HEADER_BYTES;
         Self { item, leaves, columns, counts: vec![0; buckets], batch_bytes }
     }
 
@@ -105,20 +110,20 @@ impl Batcher {
         send: &mut impl FnMut(usize, Batch) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let leaves = self.leaves.as_ref().map_or(0, Vec::len);
-        for (bucket, count) in self.counts.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+        for (bucket, waiting) in self.counts.iter_mut().enumerate() {
             let columns = &mut self.columns[bucket * leaves..][..leaves];
-            let words = encode::within_limit(HEADER_WORDS + columns.iter().map(Column::words).sum::<usize>())?;
-            if words * 8 < least_bytes && *count < MAX_BATCH_RECORDS {
-                continue;
+            while *waiting > 0 && (batch_words(columns, *waiting) * 8 >= least_bytes || *waiting >= MAX_BATCH_RECORDS) {
+                let count = fitting_records(columns, *waiting, self.batch_bytes / 8);
+                let mut batch: Batch = iter::repeat_n(0, encode::within_limit(batch_words(columns, count))?).collect();
+                let (header, mut room) = Batch::get_mut(&mut batch).expect("it is new").split_at_mut(HEADER_WORDS);
+                header.copy_from_slice(&[self.item.fingerprint, count as u64]);
+                for column in &mut *columns {
+                    column
+                        .drain_into(count, room.split_off_mut(..column.words(count)).expect("the words were added up"));
+                }
+                *waiting -= count;
+                send(bucket, batch)?;
             }
-            let mut batch: Batch = iter::repeat_n(0, words).collect();
-            let (header, mut room) = Batch::get_mut(&mut batch).expect("it is new").split_at_mut(HEADER_WORDS);
-            header.copy_from_slice(&[self.item.fingerprint, *count as u64]);
-            for column in columns {
-                column.drain_into(room.split_off_mut(..column.words()).expect("the words were added up"));
-            }
-            *count = 0;
-            send(bucket, batch)?;
         }
         Ok(())
     }
@@ -144,6 +149,23 @@ impl Batcher {
         }
         Ok(bytes)
     }
+}
+
+fn batch_words(columns: &[Column], count: usize) -> usize {
+    HEADER_WORDS + columns.iter().map(|column| column.words(count)).sum::<usize>()
+}
+
+/// How many of the `waiting` records make the next batch. Each cut moves the rest, so a much longer run is left whole.
+fn fitting_records(columns: &[Column], waiting: usize, most_words: usize) -> usize {
+    if !(most_words..=4 * most_words).contains(&batch_words(columns, waiting)) {
+        return waiting;
+    }
+    let (mut fitting, mut too_many) = (1, waiting + 1);
+    while fitting + 1 < too_many {
+        let middle = fitting.midpoint(too_many);
+        *(if batch_words(columns, middle) <= most_words { &mut fitting } else { &mut too_many }) = middle;
+    }
+    fitting
 }
 
 /// About how many bytes of memory the values take, with all that they lead to. It depends on nothing but them.

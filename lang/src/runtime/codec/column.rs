@@ -37,6 +37,7 @@ impl Flat {
 
 #[derive(Clone)]
 pub struct Column {
+    flat: Flat,
     /// Where each span starts, counted in items, and where the last one ends. A column of words has none.
     offsets: Vec<u32>,
     bytes: Vec<u8>,
@@ -44,7 +45,7 @@ pub struct Column {
 
 impl Column {
     pub fn new(flat: Flat) -> Self {
-        Self { offsets: if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] }, bytes: Vec::new() }
+        Self { flat, offsets: if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] }, bytes: Vec::new() }
     }
 
     /// # Safety
@@ -67,18 +68,35 @@ impl Column {
         }
     }
 
-    /// How long it is in a batch.
-    pub fn words(&self) -> usize {
-        self.offsets.len().div_ceil(2) + self.bytes.len().div_ceil(8)
+    /// How long its first `count` values are in a batch.
+    pub fn words(&self, count: usize) -> usize {
+        self.offset_count(count).div_ceil(2) + self.byte_count(count).div_ceil(8)
     }
 
-    /// Moves the values to `room`, which is [`Column::words`] zeros.
-    pub fn drain_into(&mut self, room: &mut [u64]) {
-        let (offsets, bytes) = room.split_at_mut(self.offsets.len().div_ceil(2));
-        bytemuck::cast_slice_mut(offsets)[..self.offsets.len()].copy_from_slice(&self.offsets);
-        bytemuck::cast_slice_mut(bytes)[..self.bytes.len()].copy_from_slice(&self.bytes);
-        self.offsets.truncate(1);
-        self.bytes.clear();
+    /// Moves the first `count` values to `room`, which is [`Column::words`] zeros.
+    pub fn drain_into(&mut self, count: usize, room: &mut [u64]) {
+        let (offset_count, byte_count) = (self.offset_count(count), self.byte_count(count));
+        let (offsets, bytes) = room.split_at_mut(offset_count.div_ceil(2));
+        bytemuck::cast_slice_mut(offsets)[..offset_count].copy_from_slice(&self.offsets[..offset_count]);
+        bytemuck::cast_slice_mut(bytes)[..byte_count].copy_from_slice(&self.bytes[..byte_count]);
+        self.bytes.drain(..byte_count);
+        if let Some(&start) = self.offsets.get(count) {
+            self.offsets.drain(..count);
+            self.offsets.iter_mut().for_each(|offset| *offset -= start);
+        }
+    }
+
+    fn offset_count(&self, count: usize) -> usize {
+        self.offsets.len().min(count + 1)
+    }
+
+    fn byte_count(&self, count: usize) -> usize {
+        match self.flat {
+            Flat::Word => count * 8,
+            // The last offset of a column that is too long has wrapped around.
+            Flat::Span { .. } if count + 1 == self.offsets.len() => self.bytes.len(),
+            Flat::Span { item_bytes } => self.offsets[count] as usize * item_bytes,
+        }
     }
 }
 

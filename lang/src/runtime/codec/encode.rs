@@ -89,7 +89,7 @@ impl Encoder {
                 let mut column = Column::new(flat);
                 // SAFETY: the values are alive, and the shape is that of the leaf.
                 rows.addresses(leaf.offset).for_each(|address| unsafe { column.push(flat, address) });
-                column.drain_into(self.grow(column.words())?);
+                column.drain_into(count, self.grow(column.words(count))?);
                 continue;
             }
             match &leaf.kind {
