@@ -26,7 +26,7 @@ pub use self::{
     diagnostic::Diagnostic,
     fault::{Fault, FaultKind, Record},
     host::*,
-    ir::{Code, Optimization},
+    ir::{Code, Optimization, is_plain},
     output::{Column, Figure, FigureStyle, Format, OutputStyle},
     runtime::{Interrupt, LoadedClosure, MAX_STEPS, Pipelines, Program, STACK_BYTES, Step},
     session::{Echo, Failure, Mode, Prepared, Session, Shown},

@@ -42,6 +42,29 @@ fn a_partition_larger_than_the_budget_is_never_whole_in_memory() {
 }
 
 #[test]
+fn a_partition_that_is_known_not_to_fit_stays_off_the_disk_unless_a_script_could_tell() {
+    let times_written = |records: &str, action: &str, expected: &str| {
+        let cluster = cluster(0, "");
+        cluster.sandbox.write(
+            "app.log",
+            "a line of the log
+"
+            .repeat(1000),
+        );
+        let script = format!(r#"val rdd = {records}.cache(); rdd.count(); sh("cp gates/spills first"); {action}"#);
+        let outcome = cluster.run_local("1k", &script);
+        assert_mentions(&(outcome.stdout + &outcome.stderr), &[expected]);
+        let log = |name| cluster.sandbox.path(name).metadata().unwrap().len();
+        log("gates/spills") / log("first")
+    };
+    let (lines, total) = (r#"sc.text_file("app.log", 1)"#, "rdd.map(_.length).sum()");
+    assert_eq!(times_written(lines, total, "17000"), 1);
+    assert_eq!(times_written(&format!("{lines}.map {{ line => print(\"\"); line }}"), total, "17000"), 2);
+    assert_eq!(times_written(&format!("{lines}.map(_.split(' '))"), r#"rdd.foreach(_(0) = "")"#, "clone"), 2);
+    assert_eq!(times_written(r#"sc.lines("app.log", 1)"#, "rdd.map(_.line).max()", "1000"), 2);
+}
+
+#[test]
 fn the_least_recently_used_rdd_is_evicted_and_computed_again() {
     let script = format!(
         "{STAMPED}

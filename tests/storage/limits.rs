@@ -25,3 +25,8 @@ fn one_task_can_neither_return_nor_print_without_end() {
         outcome.assert_fails(1, &["the output of one task is larger than the 64 MiB"]);
     }
 }
+
+#[test]
+fn a_program_that_prints_without_end_is_stopped() {
+    cluster(0, "").run_local("8m", r#"sh("yes")"#).assert_fails(1, &["`sh` printed more than 64 MiB"]);
+}

@@ -204,8 +204,8 @@ impl Shared {
         };
         let mut report = Report::new(id);
         let mut outcome = catch_panic(|| {
-            let task = task.decode().map_err(internal_fault)?;
-            Execution::new(&task, surroundings, &mut report)?.run()
+            let mut task = task.decode().map_err(internal_fault)?;
+            Execution::new(&mut task, surroundings, &mut report)?.run()
         });
         if report.setback.is_some() || report.unfetched.is_some() {
             // The next attempt would read these, and what this one added to accumulators on the way would be lost.

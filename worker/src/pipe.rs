@@ -15,21 +15,21 @@ use crate::io_fault;
 /// The longest that a cancelled task goes on waiting for its program.
 const PATIENCE: Duration = Duration::from_millis(20);
 
-/// What the program prints. Its standard error is the worker's.
-pub fn run(pipe: Pipe, interrupt: &Interrupt) -> Result<Vec<u8>, Fault> {
+/// What the program prints, which may take `most_bytes`. Its standard error is the worker's.
+pub fn run(pipe: Pipe, most_bytes: usize, interrupt: &Interrupt) -> Result<Vec<u8>, Fault> {
     let (program, arguments) = pipe.command.split_first().ok_or_else(|| io_fault("`pipe` needs a command"))?;
     let failed = |cause: io::Error| io_fault(format_args!("cannot run `{program}`: {cause}"));
     let mut command = Command::new(program);
     command.args(arguments).envs(pipe.environment).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = Running(command.spawn().map_err(failed)?);
-    let (mut stdin, mut stdout) = child.0.stdin.take().zip(child.0.stdout.take()).expect("both are piped");
+    let (mut stdin, stdout) = child.0.stdin.take().zip(child.0.stdout.take()).expect("both are piped");
 
     // A program such as `head` may stop reading early, which is no failure.
     thread::spawn(move || stdin.write_all(pipe.input.as_bytes()));
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut output = Vec::new();
-        sender.send(stdout.read_to_end(&mut output).map(|_| output))
+        sender.send(stdout.take(most_bytes as u64 + 1).read_to_end(&mut output).map(|_| output))
     });
 
     let (mut output, mut pause) = (None, Duration::from_micros(100));
@@ -38,6 +38,13 @@ pub fn run(pipe: Pipe, interrupt: &Interrupt) -> Result<Vec<u8>, Fault> {
             return Err(Fault::cancelled());
         }
         match receiver.recv_timeout(PATIENCE) {
+            Ok(Ok(printed)) if printed.len() > most_bytes => {
+                return Err(Fault::fatal(format!(
+                    "`{program}` printed more than {} MiB for one partition",
+                    most_bytes >> 20
+                ))
+                .help("use more partitions, or raise `--memory`"));
+            }
             Ok(read) => output = Some(read.map_err(failed)?),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) if let Some(status) = child.0.try_wait().map_err(failed)? => {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::types::is_plain;
 pub(crate) use self::{
     types::{Kind, Layout, Slot, Type, TypeInfo},
     verify::verify,

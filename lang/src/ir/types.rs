@@ -149,6 +149,13 @@ impl Type {
     }
 }
 
+/// Whether a batch, known by its first word, holds only numbers and strings, which no program can tell from copies.
+pub fn is_plain(fingerprint: u64) -> bool {
+    let is_plain = |leaf: &Leaf| matches!(leaf.kind, Kind::Bool | Kind::Int | Kind::Double | Kind::Char | Kind::String);
+    let interner = INTERNER.lock().unwrap_or_else(PoisonError::into_inner);
+    interner.types.values().any(|ty| ty.fingerprint == fingerprint && ty.leaves.iter().all(is_plain))
+}
+
 fn leaves_of(kind: &Kind) -> Vec<Leaf> {
     let Kind::Record(fields) = kind else {
         return vec![Leaf { offset: 0, kind: kind.clone() }];

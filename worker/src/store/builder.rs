@@ -44,7 +44,7 @@ impl Role {
         }
     }
 
-    pub(super) fn level(self) -> Level {
+    pub fn level(self) -> Level {
         match self {
             Self::Cache { level, .. } => level,
             _ => Level { disk: true, ..Level::MEMORY },

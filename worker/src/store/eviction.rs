@@ -21,6 +21,13 @@ impl Shelves {
         ranked.min().map(|(_, block)| block)
     }
 
+    pub(super) fn evictable_bytes(&self, role: Role, wanted: usize, capacity: usize) -> usize {
+        let shares = self.shares(role, wanted, capacity);
+        let evictable =
+            self.by_storage.iter().filter(|&(&storage, shelf)| rank(role, storage, shelf, &shares).is_some());
+        evictable.map(|(_, shelf)| shelf.memory_bytes).sum()
+    }
+
     fn shares(&self, role: Role, wanted: usize, capacity: usize) -> Shares {
         let mut cached = HashMap::new();
         if let Role::Cache { storage, .. } = role {

@@ -15,7 +15,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use engine::{BlockId, Footprint, JobId, Piece, StorageId};
+use engine::{BlockId, Footprint, JobId, Piece, Step, StorageId};
 
 use self::pool::{Pool, Reservation};
 pub use self::{
@@ -46,6 +46,15 @@ struct Shelf {
     memory_bytes: usize,
     last_use: u64,
     last_job: Option<JobId>,
+    refusals: HashMap<usize, Refusal>,
+}
+
+/// A partition for which there was no room, and which no script can tell from one that is not persisted. Its records
+/// are numbers and strings, and the loop printed nothing, added to no accumulator, and never asked where it was reading.
+#[derive(Clone)]
+pub struct Refusal {
+    pub steps: Vec<Step>,
+    pub bytes: usize,
 }
 
 /// The inputs of a task that came from other workers. Each is a bucket of a block.
@@ -68,6 +77,20 @@ impl BlockStore {
         }
         shelves.touch(id.storage, if let Role::Cache { job, .. } = role { Some(job) } else { None });
         shelves.find(id).unwrap_or(block).clone()
+    }
+
+    pub fn note_refusal(&self, id: BlockId, role: Role, refusal: Refusal) {
+        let shelves = &mut *lock(&self.shelves);
+        shelves.by_storage.entry(id.storage).or_insert_with(|| Shelf::new(role)).refusals.insert(id.partition, refusal);
+    }
+
+    pub fn refusal(&self, id: BlockId) -> Option<Refusal> {
+        lock(&self.shelves).by_storage.get(&id.storage)?.refusals.get(&id.partition).cloned()
+    }
+
+    /// Whether a block for `role` might get this much, if it evicted all that it may.
+    pub fn has_room_for(&self, bytes: usize, role: Role) -> bool {
+        bytes <= self.pool.free_bytes() + lock(&self.shelves).evictable_bytes(role, bytes, self.pool.capacity)
     }
 
     /// Counts as a use, by `job` if that is known.
@@ -166,8 +189,8 @@ impl Shelves {
 
 impl Shelf {
     fn new(role: Role) -> Self {
-        let (blocks, in_memory) = Default::default();
-        Self { role, blocks, in_memory, memory_bytes: 0, last_use: 0, last_job: None }
+        let (blocks, in_memory, refusals) = Default::default();
+        Self { role, blocks, in_memory, memory_bytes: 0, last_use: 0, last_job: None, refusals }
     }
 
     fn is_cache(&self) -> bool {

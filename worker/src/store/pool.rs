@@ -14,6 +14,10 @@ impl Pool {
     pub fn new(capacity: usize) -> Arc<Self> {
         Arc::new(Self { capacity, used: AtomicUsize::new(0) })
     }
+
+    pub fn free_bytes(&self) -> usize {
+        self.capacity - self.used.load(Relaxed)
+    }
 }
 
 /// Bytes of a pool, which go back when this is dropped.

@@ -98,6 +98,15 @@ fn a_partition_that_is_computed_again_evicts_nothing_that_its_job_uses() {
 }
 
 #[test]
+fn there_is_room_for_what_could_be_evicted() {
+    let store = BlockStore::new(3 * UNIT);
+    cache(&store, 1, 1, Level::MEMORY);
+    cache(&store, 2, 1, Level::MEMORY);
+    let fits = |units| store.has_room_for(units * UNIT, cache_role(block(2, 1), Level::MEMORY));
+    assert_eq!([2, 3].map(fits), [true, false]);
+}
+
+#[test]
 fn a_reader_keeps_its_block_and_its_room() {
     for level in [Level::MEMORY, Level { memory: false, ..MEMORY_AND_DISK }] {
         let store = BlockStore::new(UNIT);

@@ -1,8 +1,8 @@
 //! Connects the loop of one segment to its sources and its sink.
 
-use std::{slice, sync::Arc, vec};
+use std::{cell::Cell, slice, sync::Arc, vec};
 
-use engine::{Batch, Piece, Segment, Sink, Source};
+use engine::{Batch, Piece, Sink, Source};
 use lang::{Bookmark, Fault, Input, Pipe, Place, TaskIo, TextFile};
 
 use super::{Execution, Surroundings, stored::StoredReader, writers};
@@ -23,6 +23,9 @@ pub struct SegmentIo<'e, 'a> {
     output: Output,
     runs: Runs,
     is_recovery: bool,
+    has_printed: bool,
+    /// The first word of what was written.
+    fingerprint: Option<u64>,
 }
 
 enum Output {
@@ -35,11 +38,19 @@ enum Output {
 struct Cursor<'a> {
     open: Option<Reader>,
     unopened: slice::Iter<'a, Source>,
+    /// Whether it stands for a persisted partition, whose records come from no file.
+    is_anonymous: bool,
+    was_located: Cell<bool>,
 }
 
 impl Cursor<'_> {
     fn text(&self) -> Option<&TextReader> {
-        if let Some(Reader::Text(reader)) = &self.open { Some(reader) } else { None }
+        if let Some(Reader::Text(reader)) = &self.open { self.tells_its_place().then_some(reader) } else { None }
+    }
+
+    fn tells_its_place(&self) -> bool {
+        self.was_located.set(true);
+        !self.is_anonymous
     }
 }
 
@@ -53,7 +64,8 @@ enum Reader {
 }
 
 impl<'e, 'a> SegmentIo<'e, 'a> {
-    pub fn open(execution: &'e mut Execution<'a>, segment: &'a Segment) -> Result<Self, Fault> {
+    pub fn open(execution: &'e mut Execution<'a>, number: usize) -> Result<Self, Fault> {
+        let (segment, is_joined) = (&execution.segments[number], execution.joined.contains(&number));
         let output = match (execution.role(segment), &segment.sink) {
             (Some(role), _) => Output::Block(BlockBuilder::new(execution.surroundings.store, role)),
             (None, Sink::Save { folder, partition }) => {
@@ -62,8 +74,28 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
             (None, _) => Output::Driver,
         };
         let buckets = if let Sink::Shuffle { buckets, .. } = segment.sink { buckets } else { 1 };
-        let inputs = segment.inputs.iter().map(|sources| Cursor { open: None, unopened: sources.iter() }).collect();
-        Ok(Self { execution, inputs, buckets, output, runs: Runs::default(), is_recovery: segment.is_recovery })
+        let inputs = segment.inputs.iter().enumerate().map(|(input, sources)| Cursor {
+            open: None,
+            unopened: sources.iter(),
+            is_anonymous: is_joined && input == 0,
+            was_located: Cell::new(false),
+        });
+        let (inputs, is_recovery) = (inputs.collect(), segment.is_recovery);
+        Ok(Self {
+            execution,
+            inputs,
+            buckets,
+            output,
+            runs: Runs::default(),
+            is_recovery,
+            has_printed: false,
+            fingerprint: None,
+        })
+    }
+
+    /// The type of what the loop wrote, if it printed nothing and never asked where it was reading.
+    pub fn quiet_type(&self) -> Option<u64> {
+        self.fingerprint.filter(|_| !self.has_printed && !self.inputs.iter().any(|cursor| cursor.was_located.get()))
     }
 
     /// Gives the block that the loop wrote, if its sink is one.
@@ -145,7 +177,8 @@ impl TaskIo for SegmentIo<'_, '_> {
     }
 
     fn locate(&mut self, input: usize, record: usize) -> Result<Option<Place>, Fault> {
-        let Some(Cursor { open: Some(Reader::Text(reader)), .. }) = self.inputs.get_mut(input) else { return Ok(None) };
+        let cursor = self.inputs.get_mut(input).filter(|cursor| cursor.tells_its_place());
+        let Some(Cursor { open: Some(Reader::Text(reader)), .. }) = cursor else { return Ok(None) };
         reader.locate(record, self.execution.surroundings.interrupt).map(Some)
     }
 
@@ -161,6 +194,7 @@ impl TaskIo for SegmentIo<'_, '_> {
         if bucket >= self.buckets {
             return Err(Fault::fatal(format!("a record was sent to partition {bucket} of {}", self.buckets)));
         }
+        self.fingerprint = batch.first().copied();
         match &mut self.output {
             Output::Block(builder) => builder.append(bucket, batch).map_err(|error| self.execution.fail(error)),
             Output::File(file) => file.write_batch(&batch).map_err(|trouble| self.execution.fail(trouble)),
@@ -200,10 +234,11 @@ impl TaskIo for SegmentIo<'_, '_> {
     }
 
     fn pipe(&mut self, pipe: Pipe) -> Result<Vec<u8>, Fault> {
-        crate::pipe::run(pipe, self.execution.surroundings.interrupt)
+        crate::pipe::run(pipe, self.execution.surroundings.result_bytes, self.execution.surroundings.interrupt)
     }
 
     fn print(&mut self, text: &str) -> Result<(), Fault> {
+        self.has_printed = true;
         if !self.is_recovery {
             self.execution.count_output(text.len())?;
             self.execution.report.output.printed.push_str(text);

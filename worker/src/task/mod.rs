@@ -1,21 +1,25 @@
 //! Runs the segments of one task on one thread, each when its block is first needed.
 
+mod bypass;
 mod io;
 mod pages;
 mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
-use engine::{BlockId, Opaque, Piece, Report, Segment, Sink, Source, Step, TableInput, Task};
+use engine::{BlockId, Footprint, Opaque, Piece, Report, Segment, Sink, Source, Step, TableInput, Task};
 use lang::{AccumulatorUpdate, Fault, Interrupt, TaskIo};
 
 use self::io::SegmentIo;
 use crate::{
     blobs::BlobStore,
     check_result_size, internal_fault,
-    store::{Block, BlockStore, Fetched, Role},
+    store::{Block, BlockStore, Fetched, Refusal, Role},
     trouble::{Loss, Trouble},
 };
 
@@ -48,6 +52,8 @@ pub struct Execution<'a> {
     blocks: Vec<Intermediate>,
     /// The inputs that are cached on this worker. Holding them from the start keeps them from being evicted.
     cached: HashMap<BlockId, Arc<Block>>,
+    /// The segments that have taken in the loop of a persisted partition.
+    joined: BTreeSet<usize>,
     loops_under_way: usize,
     /// The caller's, because it is sent even if the task fails or panics.
     report: &'a mut Report,
@@ -65,8 +71,9 @@ struct Intermediate {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(task: &'a Task, surroundings: Surroundings<'a>, report: &'a mut Report) -> Result<Self, Fault> {
+    pub fn new(task: &'a mut Task, surroundings: Surroundings<'a>, report: &'a mut Report) -> Result<Self, Fault> {
         report.output.reads = task.reads();
+        let joined = bypass::bypass_refused(&mut task.segments, surroundings.store, report.task.job);
         let mut blocks = vec![Intermediate::default(); task.segments.len()];
         for (reader, segment) in task.segments.iter().enumerate().rev() {
             blocks[reader].is_lasting |= matches!(segment.sink, Sink::Cache(..) | Sink::Shuffle { .. });
@@ -85,6 +92,7 @@ impl<'a> Execution<'a> {
             surroundings,
             blocks,
             cached,
+            joined,
             loops_under_way: 0,
             report,
             output_bytes: 0,
@@ -133,9 +141,10 @@ impl<'a> Execution<'a> {
         self.check_interrupt()?;
         let (segment, Surroundings { store, run_loop, .. }) = (&self.segments[number], self.surroundings);
         self.loops_under_way += 1;
-        let mut io = SegmentIo::open(self, segment)?;
+        let mut io = SegmentIo::open(self, number)?;
         let place = |fault: Fault| Fault { span: fault.span.filter(|_| !segment.is_borrowed), ..fault };
         let mut updates = run_loop(&segment.steps, &mut io).map_err(place)?;
+        let quiet_type = io.quiet_type().filter(|_| updates.is_empty());
         if segment.is_recovery {
             updates.clear();
         }
@@ -153,6 +162,12 @@ impl<'a> Execution<'a> {
         {
             self.report.checksum = store.publish(id, role, block).checksum;
             self.report.stored.push(id);
+            if let Footprint::Disk(bytes) = block.footprint()
+                && !role.level().disk
+                && quiet_type.is_some_and(lang::is_plain)
+            {
+                store.note_refusal(id, role, Refusal { steps: segment.steps.clone(), bytes: bytes as usize });
+            }
         }
         self.blocks[number].block = block;
         Ok(())

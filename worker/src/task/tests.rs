@@ -46,8 +46,8 @@ impl Bench {
             working_bytes: 0,
             run_loop,
         };
-        let task = Task { segments: self.segments.clone(), tables: Vec::new() };
-        Execution::new(&task, surroundings, &mut self.report)?.run()
+        let mut task = Task { segments: self.segments.clone(), tables: Vec::new() };
+        Execution::new(&mut task, surroundings, &mut self.report)?.run()
     }
 }
 
