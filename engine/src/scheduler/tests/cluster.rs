@@ -26,6 +26,10 @@ pub struct Cluster {
     pub blobs_sent: usize,
     pub steps_run: usize,
     pub cache_has_room: bool,
+    /// Those of `blocks` that were evicted or damaged, whether or not the scheduler has heard of it.
+    pub spoilt: BTreeSet<(BlockId, WorkerId)>,
+    /// A task that was planned before such a block was given up is not told where to find it.
+    pub ever_spoilt: BTreeSet<BlockId>,
     pub fetches_fail: bool,
     /// Whether or not the scheduler has heard of it.
     pub dead: BTreeSet<WorkerId>,
@@ -80,6 +84,8 @@ impl Cluster {
             blobs_sent: 0,
             steps_run: 0,
             cache_has_room: true,
+            spoilt: BTreeSet::new(),
+            ever_spoilt: BTreeSet::new(),
             fetches_fail: false,
             dead: BTreeSet::new(),
             replies: BTreeMap::new(),
@@ -225,6 +231,11 @@ impl Cluster {
             report.unfetched = Some(Unfetched { holder: fetch.holder, cause: "no route".to_owned() });
             return (worker, report);
         }
+        if let Some((block, holder)) = self.spoilt_input((worker, &fetches), &task) {
+            report.setback = Some(Setback::Lost { holder: Some(holder), blocks: vec![block], damage: None });
+            report.fault = Some(Opaque::encode(&usize::MAX));
+            return (worker, report);
+        }
         let outcome = if cancelled { Err(usize::MAX) } else { self.run_task((worker, &fetches), &task, &mut report) };
         report.fault = outcome.err().map(|fault| Opaque::encode(&fault));
         (worker, report)
@@ -259,7 +270,8 @@ impl Cluster {
                 let task: Task = task.decode().unwrap();
                 // No task is launched before its inputs exist.
                 let sources = task.segments.iter().flat_map(Segment::sources);
-                let can_fetch = fetches.iter().all(|fetch| !self.dead.contains(&fetch.holder));
+                let can_fetch = fetches.iter().all(|fetch| !self.dead.contains(&fetch.holder))
+                    && self.spoilt_input((worker, &fetches), &task).is_none();
                 for source in sources.filter(|source| can_fetch && !matches!(source, Source::Segment(_))) {
                     self.read((worker, &fetches), source, &[]);
                 }
@@ -268,7 +280,11 @@ impl Cluster {
                         let block = BlockId { storage: table.storage, partition };
                         let fetch = self.atlases[&worker].fetch(Piece { block, bucket: Some(0) });
                         let holder = fetch.map_or(worker, |fetch| fetch.holder);
-                        assert!(self.dead.contains(&holder) || self.blocks.contains_key(&(block, holder)));
+                        assert!(
+                            self.dead.contains(&holder)
+                                || self.ever_spoilt.contains(&block)
+                                || self.blocks.contains_key(&(block, holder))
+                        );
                     }
                 }
                 self.launched.push(Launched { worker, id, task, fetches, cancelled: false });
@@ -284,6 +300,21 @@ impl Cluster {
         }
     }
 
+    fn spoilt_input(&self, (worker, fetches): Place, task: &Task) -> Option<(BlockId, WorkerId)> {
+        let blocks = task.segments.iter().flat_map(Segment::sources).flat_map(|source| match *source {
+            Source::Cached(block) => vec![block],
+            Source::Shuffle { storage, maps, .. } => {
+                (0..maps).map(|partition| BlockId { storage, partition }).collect()
+            }
+            _ => Vec::new(),
+        });
+        let fetch_of = |block| fetches.iter().find(|fetch| fetch.pieces.iter().any(|piece| piece.block == block));
+        let mut copies = blocks.map(|block| (block, fetch_of(block).map_or(worker, |fetch| fetch.holder)));
+        let is_absent =
+            |copy: &(BlockId, WorkerId)| self.ever_spoilt.contains(&copy.0) && !self.blocks.contains_key(copy);
+        copies.find(|copy| self.spoilt.contains(copy) || is_absent(copy))
+    }
+
     fn run_task(&mut self, place @ (worker, _): Place, task: &Task, report: &mut Report) -> Result<(), usize> {
         let mut written = Vec::new();
         for segment in &task.segments {
@@ -297,6 +328,7 @@ impl Cluster {
             };
             if let Some((block, buckets)) = block {
                 self.blocks.insert((block, worker), (0..buckets).map(|n| toy::bucket(&records, n, buckets)).collect());
+                self.spoilt.remove(&(block, worker));
                 report.stored.push(block);
                 report.placed.push((block, Some(Footprint::Memory(0))));
             }

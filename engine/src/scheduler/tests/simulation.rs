@@ -26,7 +26,9 @@ fn every_job_gives_the_answer_of_the_model_and_nothing_is_left() {
         simulation.wind_down();
     }
     println!("{tally:?}");
-    let Tally { answered, failed, abandoned, recovered, recovered_and_compared, copies, in_background } = tally;
+    let Tally { answered, failed, abandoned, recovered, recovered_and_compared, copies, in_background, setbacks } =
+        tally;
+    assert!(setbacks > seeds / 4, "too little was evicted");
     assert!(copies > seeds && in_background > seeds / 4, "too little was kept");
     assert!(answered > 10 * seeds && failed > seeds / 4, "too little happened");
     assert!(recovered > seeds && recovered_and_compared > seeds / 4, "too little was lost");
@@ -44,6 +46,8 @@ struct Tally {
     in_background: u64,
     /// Of blocks.
     copies: u64,
+    /// Tasks that found an input gone.
+    setbacks: u64,
 }
 
 struct Simulation<'a> {
@@ -146,8 +150,23 @@ impl<'a> Simulation<'a> {
         } else if !self.cluster.launched.is_empty() {
             self.cluster.cache_has_room = !self.is_fickle || self.random.below(5) > 0;
             self.cluster.fetches_fail = self.has_faults && self.random.below(30) == 0;
-            let report = self.cluster.execute(choice - self.in_flight.len());
-            self.in_flight.push(report);
+            let (worker, mut report) = self.cluster.execute(choice - self.in_flight.len());
+            self.tally.setbacks += u64::from(report.setback.is_some());
+            if self.has_faults && report.setback.is_none() && self.random.below(6) == 0 {
+                self.spoil_block(worker, &mut report);
+            }
+            self.in_flight.push((worker, report));
+        }
+    }
+
+    /// An eviction is reported, and damage is not.
+    fn spoil_block(&mut self, worker: WorkerId, report: &mut Report) {
+        let held = Vec::from_iter(self.cluster.blocks.keys().filter(|&&(_, holder)| holder == worker));
+        let Some(&&(block, _)) = held.get(self.random.below(held.len().max(1))) else { return };
+        self.cluster.spoilt.insert((block, worker));
+        self.cluster.ever_spoilt.insert(block);
+        if self.random.below(2) == 0 {
+            report.placed.push((block, None));
         }
     }
 
