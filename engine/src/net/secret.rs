@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, DistinguishedName, Error, PeerIncompatible, ServerConfig,
     SignatureScheme,
@@ -19,7 +19,7 @@ use rustls::{
         AlwaysResolvesClientRawPublicKeys, Resumption,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
-    crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms},
+    crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs::default_provider},
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::{
         AlwaysResolvesServerRawPublicKeys,
@@ -45,7 +45,7 @@ impl Secret {
     /// The text of a new secret.
     pub fn generate() -> String {
         let mut bytes = [0_u8; MIN_SECRET_BYTES];
-        provider().secure_random.fill(&mut bytes).expect("the system gives random bytes");
+        default_provider().secure_random.fill(&mut bytes).expect("the system gives random bytes");
         bytes.map(|byte| format!("{byte:02x}")).concat()
     }
 
@@ -66,12 +66,12 @@ impl Secret {
             return Err(SecretError::TooShort);
         }
         let seed = digest(&SHA256, format!("rddsh link key {}", text.trim()).as_bytes());
-        Ok(Self::from_seed(seed.as_ref()).expect("any 32 bytes are an Ed25519 key, and ring has TLS 1.3"))
+        Ok(Self::from_seed(seed.as_ref()).expect("any 32 bytes are an Ed25519 key, and AWS-LC has TLS 1.3"))
     }
 
     fn from_seed(seed: &[u8]) -> Result<Self, Error> {
-        let provider = Arc::new(provider());
-        let private = crypto::ring::sign::any_eddsa_type(&[PKCS8_PREFIX, seed].concat().into())?;
+        let provider = Arc::new(default_provider());
+        let private = crypto::aws_lc_rs::sign::any_eddsa_type(&[PKCS8_PREFIX, seed].concat().into())?;
         let public = CertificateDer::from(private.public_key().ok_or(Error::NoCertificatesPresented)?.to_vec());
         let key = Arc::new(CertifiedKey::new(vec![public.clone()], private));
         let pinned = Arc::new(PinnedKey { public, algorithms: provider.signature_verification_algorithms });
@@ -89,14 +89,6 @@ impl Secret {
         client.resumption = Resumption::disabled();
         Ok(Self { acceptor: Arc::new(server).into(), connector: Arc::new(client).into() })
     }
-}
-
-#[expect(
-    deprecated,
-    reason = "it lacks only post-quantum key exchange, for which all of AWS-LC would have to be built"
-)]
-fn provider() -> CryptoProvider {
-    crypto::ring::default_provider()
 }
 
 /// The file appears whole, with mode 0600. Of two masters that start together, both read the first one's.
