@@ -74,7 +74,7 @@ async fn a_worker_has_nothing_for_an_unknown_block() {
     let mut link = Link::connect(&cluster.block_port(), &cluster.secret()).await.unwrap();
     let block = BlockId { storage: StorageId { session: SessionId(9), number: 9 }, partition: 9 };
     link.send(&vec![Piece { block, bucket: Some(0) }]).await.unwrap();
-    assert_eq!(link.receive::<Option<u8>>().await.unwrap(), None);
+    assert_eq!(link.receive::<Result<(), (Vec<BlockId>, Option<String>)>>().await.unwrap(), Err((vec![block], None)));
 }
 
 #[test]

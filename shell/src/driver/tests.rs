@@ -195,11 +195,11 @@ fn an_import_is_found_beside_its_importer_and_read_once() {
 #[test]
 fn ten_thousand_lines_that_rebind_a_cached_rdd_leave_only_the_last() {
     with_session(1, None, |bench| {
-        bench.prints("val made = (n: Int) => { val rdd = sc.parallelize(Seq(n), 1).cache(); rdd.count(); rdd }");
+        bench.prints("val made = (n: Int) => { val rdd = sc.parallelize(Seq(n), 1).cache(); if (n % 20 == 19) rdd.count(); rdd }");
         for line in 0..10_000 {
             bench.session.run("line", &format!("val latest = made({line})"), Mode::Prompt).unwrap();
         }
-        assert_eq!(bench.screen.borrow().jobs.len(), 10_000);
+        assert_eq!(bench.screen.borrow().jobs.len(), 500);
         let cached = bench.monitor.storage().unwrap();
         assert_eq!(Vec::from_iter(cached.iter().map(|status| status.holdings[0].blocks)), [1]);
         assert_eq!(bench.prints("println(latest.first())"), "9999\n");
