@@ -86,22 +86,16 @@ impl Batcher {
     #[inline(always)]
     fn append(&mut self, chunk: Items, buckets: impl Iterator<Item = usize> + Clone) {
         let (leaves, width) = (self.leaves.as_deref().unwrap_or_default(), self.item.width());
-        for (position, &(offset, flat)) in leaves.iter().enumerate() {
-            let columns = &mut self.columns[position..];
-            // With a constant shape, each of these is a loop of its own.
-            let mut push_all = |flat: Flat| {
-                for (row, bucket) in buckets.clone().enumerate() {
-                    // SAFETY: there is a bucket for each of the chunk's records, whose type gave the leaves.
-                    unsafe { columns[bucket * leaves.len()].push(flat, chunk.address.add(row * width + offset)) };
-                }
-            };
-            match flat {
-                Flat::Word => push_all(Flat::Word),
-                Flat::Span { item_bytes: 1 } => push_all(Flat::Span { item_bytes: 1 }),
-                Flat::Span { .. } => push_all(Flat::Span { item_bytes: 8 }),
-            }
+        let mut added = vec![0; self.counts.len()];
+        buckets.clone().for_each(|bucket| added[bucket] += 1);
+        for (position, &(offset, _)) in leaves.iter().enumerate() {
+            let mut columns: Vec<_> = self.columns[position..].iter_mut().step_by(leaves.len()).collect();
+            let first = chunk.address.wrapping_add(offset).cast_const();
+            let leaves = (0..).map(move |row| first.wrapping_add(row * width));
+            // SAFETY: there is a bucket for each of the chunk's records, whose type gave the columns their shapes.
+            unsafe { Column::scatter(&mut columns, &added, buckets.clone().zip(leaves)) };
         }
-        buckets.for_each(|bucket| self.counts[bucket] += 1);
+        self.counts.iter_mut().zip(added).for_each(|(count, added)| *count += added);
     }
 
     fn send_batches(

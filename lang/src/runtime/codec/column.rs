@@ -1,6 +1,6 @@
 //! The column of a leaf that leads to no further values, while it is being built.
 
-use std::{arch::asm, slice};
+use std::{arch::asm, mem, slice};
 
 use crate::ir::{Kind, Type};
 
@@ -48,24 +48,73 @@ impl Column {
         Self { flat, offsets: if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] }, bytes: Vec::new() }
     }
 
+    /// Adds each value to the column at the position that comes with it.
+    ///
     /// # Safety
-    /// `leaf` is the address of a live value, of the shape that this column was made for.
+    /// The columns have one shape, and the addresses are those of live values of it. `counts` says how many values
+    /// there are for each column.
     #[inline(always)]
-    pub unsafe fn push(&mut self, flat: Flat, leaf: *const u64) {
-        // SAFETY: as the caller promises. A span is an address and a length.
+    pub unsafe fn scatter(
+        columns: &mut [&mut Self],
+        counts: &[usize],
+        values: impl Iterator<Item = (usize, *const u64)>,
+    ) {
+        // SAFETY: as the caller promises.
         unsafe {
-            let Flat::Span { item_bytes } = flat else { return self.bytes.extend_from_slice(&*leaf.cast::<[u8; 8]>()) };
-            let (start, length) = (*leaf as usize, *leaf.add(1) as usize * item_bytes);
-            if (1..=SHORT_BYTES).contains(&length) && start % PAGE_BYTES <= PAGE_BYTES - SHORT_BYTES {
-                self.bytes.reserve(SHORT_BYTES);
-                copy_short(start, self.bytes.as_mut_ptr().add(self.bytes.len()));
-                self.bytes.set_len(self.bytes.len() + length);
-            } else if length > 0 {
-                self.bytes.extend_from_slice(slice::from_raw_parts(start as *const u8, length));
+            match columns[0].flat {
+                Flat::Word => Self::scatter_words(columns, counts, values),
+                Flat::Span { item_bytes: 1 } => Self::scatter_spans::<1>(columns, values),
+                Flat::Span { .. } => Self::scatter_spans::<8>(columns, values),
             }
-            // A column that is too long for this is refused before it is written.
-            self.offsets.push((self.bytes.len() / item_bytes) as u32);
         }
+    }
+
+    #[inline(never)]
+    unsafe fn scatter_words(
+        columns: &mut [&mut Self],
+        counts: &[usize],
+        values: impl Iterator<Item = (usize, *const u64)>,
+    ) {
+        let room = |(column, count): (&mut &mut Self, &usize)| {
+            column.bytes.reserve(count * 8);
+            column.bytes.spare_capacity_mut().as_mut_ptr().cast::<u64>()
+        };
+        let mut ends: Vec<_> = columns.iter_mut().zip(counts).map(room).collect();
+        // SAFETY: each column has room for its count of words, and gets exactly that many.
+        unsafe {
+            values.for_each(|(position, value)| {
+                let end = &mut ends[position];
+                mem::replace(end, end.add(1)).write_unaligned(*value);
+            });
+            columns
+                .iter_mut()
+                .zip(counts)
+                .for_each(|(column, count)| column.bytes.set_len(column.bytes.len() + count * 8));
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn scatter_spans<const ITEM_BYTES: usize>(
+        columns: &mut [&mut Self],
+        values: impl Iterator<Item = (usize, *const u64)>,
+    ) {
+        values.for_each(|(position, value)| {
+            let Self { offsets, bytes, .. } = &mut *columns[position];
+            // SAFETY: a span is the address and the length of live items. A short copy has room, and stays in a page.
+            unsafe {
+                let (start, length) = (*value as usize, *value.add(1) as usize * ITEM_BYTES);
+                let end = bytes.len() + length;
+                if (1..=SHORT_BYTES).contains(&length) && start % PAGE_BYTES <= PAGE_BYTES - SHORT_BYTES {
+                    bytes.reserve(SHORT_BYTES);
+                    copy_short(start, bytes.as_mut_ptr().add(bytes.len()));
+                    bytes.set_len(end);
+                } else if length > 0 {
+                    bytes.extend_from_slice(slice::from_raw_parts(start as *const u8, length));
+                }
+                // A column that is too long for this is refused before it is written.
+                offsets.push((end / ITEM_BYTES) as u32);
+            }
+        });
     }
 
     /// How long its first `count` values are in a batch.

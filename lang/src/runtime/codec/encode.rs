@@ -88,7 +88,9 @@ impl Encoder {
             if let Some(flat) = Flat::of(&leaf.kind) {
                 let mut column = Column::new(flat);
                 // SAFETY: the values are alive, and the shape is that of the leaf.
-                rows.addresses(leaf.offset).for_each(|address| unsafe { column.push(flat, address) });
+                unsafe {
+                    Column::scatter(&mut [&mut column], &[count], rows.addresses(leaf.offset).map(|value| (0, value)))
+                };
                 column.drain_into(count, self.grow(column.words(count))?);
                 continue;
             }
