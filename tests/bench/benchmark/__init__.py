@@ -1,0 +1,1 @@
+"""Times rddsh and other engines on the same jobs."""
