@@ -10,8 +10,8 @@ use crate::{
 const ORDER: &str = "case class Order(order_id: String, item: String, price: Double, note: Option[String])\n";
 const ORDERS: &str = "Order(081109,bolt,0.25,None)|Order(7,nut, hex,10.0,Some(say \"hi\"\nthen go))";
 
-/// Reads each text as a file of its own, whole and in many small partitions, with `$path` and `$cut` filled in. It gives
-/// the rows, or else the message, which must be the same both ways.
+/// Reads each text as a file of its own, whole and in many small partitions, with `$path` and `$cut` filled in. It
+/// gives the rows, or else the message, which must be the same both ways.
 fn outcomes(definitions: &str, reader: &str, files: &[&str]) -> Vec<String> {
     let sandbox = Sandbox::new();
     files.iter().enumerate().for_each(|(index, text)| sandbox.write(&format!("{index}.txt"), text));
@@ -83,7 +83,7 @@ fn csv_that_does_not_fit_says_why() {
             ("name,size,at\na,1,01/02/2024", "give `Time.parse` its format"),
             ("name,size\n\"a,1\nb,2\n", "a quote is never closed"),
             ("name,size\n\"a,1\n\"b\",2\n", "text after a closing quote"),
-            ("name,size\ntotal,1\nb,2\nTotal,3\n", "a row of totals; `keep_total = true`"),
+            ("name,size\ntotal,1\nb,2\nTotal,3\n", "a row of totals; `keep_all = true`"),
         ],
     );
 }
@@ -102,6 +102,8 @@ fn csv_with_no_class_gives_maps_of_text() {
             ("a,b;c\n1,2;3\n", "could be separated by ',' or by ';'"),
             ("Report\na,b\n1,2\n", "has one cell on line 1, and 2 in most rows"),
             ("Sizes,,Prices\na,b,c\n1,2,3\n", "has no name for column 2 on line 1"),
+            ("a,b\n,kg\nx,2\n", "a row of units; `keep_all = true`"),
+            ("a,b\nx,kg\ny,2\n", "List((a,x), (b,kg))"),
             ("a,a\n1,2\n", r#"two columns called "a""#),
         ],
     );
@@ -111,7 +113,7 @@ fn csv_with_no_class_gives_maps_of_text() {
 #[test]
 fn csv_options_settle_what_is_ambiguous() {
     let reader = "sc.csv_file[(String, Double)]($path, sep = ';', header = false, skip = 1, quotes = false, \
-                  decimal = ',', keep_total = true, $cut)";
+                  decimal = ',', keep_all = true, $cut)";
     assert_outcomes_mention(
         "",
         reader,
@@ -133,7 +135,16 @@ fn each_csv_file_has_its_own_header_and_its_rejects_their_own_lines() {
         assert_eq!(outcome.stdout, "540.0\nArray((in/a.csv,1502), (in/b.csv,3))\n");
         assert_mentions(&outcome.stderr, &["csv_file skipped 2 of 503", "a.csv:1502"]);
     }
-    sandbox.eval(r#"sc.csv_file("in/b.csv").first()("N")"#).assert_fails(1, &[r#"there is a key "n""#]);
+}
+
+#[test]
+fn the_keys_of_a_row_may_be_spelt_otherwise() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "User ID,Ab,AB\n7,x,y\n");
+    let code = r#"val row = sc.csv_file("a.csv").cache().first()
+        val plain = Map("user_id" -> "7", "Ab" -> "x", "AB" -> "y")
+        (row("user_id"), row.get("AB"), row.get("ab"), plain == row, plain.get("userId"))"#;
+    sandbox.eval(code).assert_prints("(7,Some(y),None,false,None)\n");
 }
 
 #[test]
@@ -168,8 +179,10 @@ fn json_fills_classes_or_says_which_part_does_not_fit() {
         &[
             (
                 "\u{feff}{\"id\": 7, \"x\": [{}], \"@at\": 1117838570}\r\n\r\n \n\
-                 {\"\\u0040at\":\"1970-01-01T01:00+01:00\",\"id\":\"\\u00e9\\\"\",\"req\":{\"ms\":\"2\",\"next\":[{\"ms\":1}]}}",
-                "Event(2005-06-03 22:42:50,7,None)|Event(1970-01-01 00:00:00,é\",Some(Req(2.0,List(),List(Req(1.0,List(),List())))))",
+                 {\"\\u0040at\":\"1970-01-01T01:00+01:00\",\"id\":\"\\u00e9\\\"\",\
+                 \"req\":{\"ms\":\"2\",\"next\":[{\"ms\":1}]}}",
+                "Event(2005-06-03 22:42:50,7,None)|\
+                 Event(1970-01-01 00:00:00,é\",Some(Req(2.0,List(),List(Req(1.0,List(),List())))))",
             ),
             (r#"{"id": "a"}"#, "`@at` is missing, and is not an Option"),
             (r#"{"@at": "2024-01-01", "id": null}"#, "`id` is null"),

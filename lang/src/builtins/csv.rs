@@ -8,15 +8,15 @@ use crate::{
         abi::{Array, Parts, Text},
     },
     text::{
-        csv::{Dialect, Shape, edges, header},
+        csv::{Dialect, Shape, asides, edges, header, names},
         number,
     },
 };
 
 /// The dialect, the offset of the data, and the width.
 type Measures = ((char, bool), usize, usize);
-/// The header as it is written, and the names in it.
-type Header = (String, Vec<String>);
+/// The header as it is written, the names in it, and the row of units below it or nothing.
+type Header = (String, Vec<String>, String);
 
 /// Whole numbers up to this are exact as doubles.
 const MAX_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -71,7 +71,7 @@ builtins! {
         let layout = header::layout(file_of(machine)?, &request)?;
         let measures = ((layout.dialect.separator.into(), has_quotes), layout.data_start as usize, layout.width);
         let columns = layout.columns.iter().map(|column| column.map_or(-1, |column| column as i64)).collect();
-        Ok((measures, (layout.header, layout.names), columns))
+        Ok((measures, (layout.header, layout.names, layout.units.unwrap_or_default()), columns))
     }
 
     /// How many of the task's first lines are not its to read, and the later lines that finish its last record.
@@ -85,7 +85,11 @@ builtins! {
 
     /// The last row of the file if it holds totals, or else nothing.
     fn Runtime::csv_totals(machine: &mut Machine, dialect: (char, bool)) -> Result<String, Fault> {
-        header::totals(file_of(machine)?, dialect_of(dialect)).map(Option::unwrap_or_default)
+        asides::totals(file_of(machine)?, dialect_of(dialect)).map(Option::unwrap_or_default)
+    }
+
+    fn Runtime::is_same_column(name: &str, other: &str) -> bool {
+        names::letters(name).eq(names::letters(other))
     }
 
     /// An integer, also as spreadsheets and JavaScript write it: `12.0` or `1.2E+3`. `12.000` may mean 12,000.

@@ -98,7 +98,8 @@ builtins! {
 
     fn Runtime::not_a_duration(text: &str) -> Result<Infallible, Fault> {
         let message = format!("{} is not a duration such as 250ms or 1h 30m", quoted(text));
-        Err(Fault::exception("DateTimeParseException", message).help("`Duration.parse_option` gives None for such text"))
+        Err(Fault::exception("DateTimeParseException", message)
+            .help("`Duration.parse_option` gives None for such text"))
     }
 
     fn Runtime::duration_text(machine: &mut Machine, duration: i64) -> Result<Text, Fault> {

@@ -3,18 +3,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Dialect, Shape, lines_of};
-use crate::{
-    fault::Fault,
-    host::TextFile,
-    text::{number, quoted},
-};
+use super::{Dialect, asides, cells_of, lines_of, names::simplified};
+use crate::{fault::Fault, host::TextFile, text::quoted};
 
 /// The header must be within so many bytes and rows of the start.
 const HEAD_BYTES: u64 = 256 << 10;
 const HEAD_ROWS: usize = 100;
-/// A row of totals is looked for in so many bytes at the end.
-const TAIL_BYTES: u64 = 4 << 10;
 /// In order of preference.
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
 /// The most names of columns that a message lists.
@@ -37,6 +31,8 @@ pub struct Layout {
     pub data_start: u64,
     /// The header as it is written.
     pub header: String,
+    /// The row below it, if that looks like units.
+    pub units: Option<String>,
     /// A row has a cell for each of these.
     pub names: Vec<String>,
     /// How many cells a row may have, if those after the named ones are empty.
@@ -94,25 +90,11 @@ pub fn layout(file: &dyn TextFile, request: &Request) -> Result<Layout, Fault> {
         dialect: table.dialect,
         data_start: offset_of(first),
         header: String::new(),
+        units: None,
         names: (0..width).map(name_of_unnamed).collect(),
         width,
         columns: (0..request.fields.len()).map(|column| (column < width).then_some(column)).collect(),
     })
-}
-
-/// The last row of a file, if it has a word such as `Total` and then only numbers.
-pub fn totals(file: &dyn TextFile, dialect: Dialect) -> Result<Option<String>, Fault> {
-    let Some(length) = file.length() else { return Ok(None) };
-    let tail = file.read(length.saturating_sub(TAIL_BYTES).max(file.start())..length)?;
-    let texts = lines_of(&tail).into_iter().rev().map(|(_, line)| String::from_utf8_lossy(line));
-    let last =
-        texts.map(|text| (cells_of(&text, dialect), text)).find(|(cells, _)| !cells.iter().all(String::is_empty));
-    Ok(last.and_then(|(cells, text)| {
-        let is_number = |cell: &String| number::parse_double(&cell.replace(',', "")).is_some();
-        let mut figures = cells[1..].iter().filter(|cell| !cell.is_empty()).peekable();
-        let is_totals = ["total", "totals", "grandtotal", "sum"].contains(&&*simplified(&cells[0]));
-        (is_totals && figures.peek().is_some() && figures.all(is_number)).then(|| text.into_owned())
-    }))
 }
 
 /// What is wrong with a file, and what to do about it.
@@ -236,12 +218,14 @@ impl Table {
         let named = row.cells.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let name =
             |(column, name): (usize, &String)| if name.is_empty() { name_of_unnamed(column) } else { name.clone() };
+        let data_cells: Vec<&[String]> = data.iter().map(|row| &*row.cells).collect();
         // Some programs end every row but the header with a separator.
         let ends_bare = |data: &Row| data.cells.len() == row.cells.len() + 1 && data.cells[row.cells.len()].is_empty();
         Layout {
             dialect: self.dialect,
             data_start: row.end,
             header: row.text.clone(),
+            units: asides::starts_with_units(&data_cells).then(|| data[0].text.clone()),
             names: row.cells[..named].iter().enumerate().map(name).collect(),
             width: row.cells.len() + usize::from(data.iter().all(ends_bare)),
             columns,
@@ -269,15 +253,6 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
     }
 }
 
-/// A record that this dialect cannot cut up is one cell.
-fn cells_of(record: &str, dialect: Dialect) -> Vec<String> {
-    let mut cells = Vec::new();
-    match dialect.split(record, |_, cell| cells.push(dialect.unescape(cell).trim().to_owned())) {
-        Shape::Cells { .. } => cells,
-        Shape::Open | Shape::Stray => vec![record.to_owned()],
-    }
-}
-
 fn column_of(field: &str, is_required: bool, header: &Row) -> Result<Option<usize>, Problem> {
     let columns = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..header.cells.len()).filter(|&column| fits(&header.cells[column])).collect()
@@ -300,12 +275,6 @@ fn no_column(field: &str, header: &Row) -> Problem {
     names.extend((header.cells.len() > MAX_LISTED).then(|| "…".to_owned()));
     let message = format!("has no column for the field `{field}`; line {} has {}", header.line, names.join(", "));
     Problem(message, "an Option field needs no column, and `header = false` takes the columns in order".into())
-}
-
-/// `User ID`, `userId` and `user_id` are all one name. One that has only signs stays as it is.
-fn simplified(name: &str) -> String {
-    let simple: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
-    if simple.is_empty() { name.to_owned() } else { simple }
 }
 
 fn name_of_unnamed(column: usize) -> String {

@@ -1,7 +1,9 @@
 //! Separated values, as in RFC 4180 and as people save them.
 
+pub mod asides;
 pub mod edges;
 pub mod header;
+pub mod names;
 #[cfg(test)]
 mod tests;
 
@@ -122,6 +124,15 @@ fn trim(cell: &str) -> &str {
     match cell.as_bytes() {
         [b' ', ..] | [.., b' '] => cell.trim_matches(' '),
         _ => cell,
+    }
+}
+
+/// A record that this dialect cannot cut up is one cell.
+fn cells_of(record: &str, dialect: Dialect) -> Vec<String> {
+    let mut cells = Vec::new();
+    match dialect.split(record, |_, cell| cells.push(dialect.unescape(cell).trim().to_owned())) {
+        Shape::Cells { .. } => cells,
+        Shape::Open | Shape::Stray => vec![record.to_owned()],
     }
 }
 

@@ -6,6 +6,7 @@ use super::{edges::edges, *};
 use crate::{fault::Fault, host::TextFile};
 
 const COMMAS: Dialect = Dialect { separator: b',', has_quotes: true };
+const CELL: &str = r#""([a,é \n]|""){0,30}"|([aé][a"]{0,30})?"#;
 
 struct Part<'a>(&'a str, Range<usize>);
 
@@ -78,7 +79,7 @@ proptest! {
 
     #[test]
     fn agrees_with_the_csv_crate(
-        rows in prop::collection::vec(prop::collection::vec(r#""([a,é \n]|""){0,30}"|([aé][a"]{0,30})?"#, 2..6), 0..8),
+        rows in prop::collection::vec(prop::collection::vec(CELL, 2..6), 0..8),
         ending in "\n|\r\n|\r",
     ) {
         let text: String = rows.iter().map(|row| row.join(",") + &ending).collect();

@@ -36,7 +36,11 @@ pub struct Key<'a> {
 impl<'a> Key<'a> {
     #[inline]
     pub fn is(self, name: &str) -> bool {
-        if self.has_escapes { self.name() == name } else { self.inside == name }
+        if self.has_escapes {
+            return self.name() == name;
+        }
+        // Keys are short, and most of one length differ in their first byte, so a call to `memcmp` would not pay.
+        self.inside.len() == name.len() && self.inside.bytes().zip(name.bytes()).all(|(own, other)| own == other)
     }
 
     #[inline(never)]
@@ -210,9 +214,10 @@ impl<'a> Scanner<'a> {
         &self.text.as_bytes()[self.offset..]
     }
 
+    /// It cannot panic, so it costs nothing where its result is not used.
     #[inline(always)]
     fn since(&self, start: usize) -> &'a str {
-        &self.text[start..self.offset]
+        self.text.get(start..self.offset).unwrap_or_default()
     }
 
     #[inline(always)]

@@ -42,8 +42,12 @@ impl Zone {
         DateTimeParser::new().parse_time_zone(name).map(|zone| Self(Some(zone))).map_err(unknown)
     }
 
-    /// When the clocks showed `clock`. If they did twice it is the first time, and a skipped hour reads as the next.
     #[inline]
+    fn is_utc(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// When the clocks showed `clock`. If they did twice it is the first time, and a skipped hour reads as the next.
     pub fn time_of(&self, clock: DateTime) -> Option<i64> {
         match &self.0 {
             None => time_at_offset(clock, Offset::UTC),
@@ -53,17 +57,22 @@ impl Zone {
 
     /// What the calendar and the clocks showed at `time`.
     pub fn clock_at(&self, time: i64) -> Result<DateTime, Fault> {
-        Ok(self.zoned(time)?.datetime())
+        let beyond = |_| beyond_calendar(time);
+        match self.0 {
+            // Unlike a `Timestamp`, this reaches the last day of 9999, which often stands for "never".
+            None => DateTime::constant(1970, 1, 1, 0, 0, 0, 0)
+                .checked_add(SignedDuration::from_micros(time))
+                .map_err(beyond),
+            Some(_) => Ok(self.zoned(time)?.datetime()),
+        }
     }
 
     fn zoned(&self, time: i64) -> Result<ZonedDateTime, Fault> {
-        let beyond = |_| invalid(format!("the time {time} microseconds after 1970 is beyond the year 9999"));
         let zone = self.0.clone().unwrap_or(TimeZone::UTC);
-        Ok(Timestamp::from_microsecond(time).map_err(beyond)?.to_zoned_datetime(zone))
+        Ok(Timestamp::from_microsecond(time).map_err(|_| beyond_calendar(time))?.to_zoned_datetime(zone))
     }
 }
 
-#[inline]
 fn time_at_offset(clock: DateTime, offset: Offset) -> Option<i64> {
     offset.to_timestamp(clock).ok().map(|time| time.as_microsecond())
 }
@@ -97,7 +106,7 @@ pub fn write_time(time: i64, out: &mut String) -> Result<(), Fault> {
         fraction if fraction % 1000 == 0 => "%F %T%.3f",
         _ => "%F %T%.6f",
     };
-    write_formatted(time, format, &Zone::UTC, out)
+    BrokenDownTime::from(Zone::UTC.clock_at(time)?).format(format, out).map_err(|cause| invalid(cause.to_string()))
 }
 
 /// Appends a duration, such as `1h 30m`.
@@ -110,6 +119,10 @@ pub fn write_duration(duration: i64, out: &mut String) {
 pub fn parse_duration(text: &str) -> Option<i64> {
     let duration = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     duration.as_micros().try_into().ok()
+}
+
+fn beyond_calendar(time: i64) -> Fault {
+    invalid(format!("the time {time} microseconds after 1970 is at the end of the year 9999, or beyond"))
 }
 
 fn invalid(message: String) -> Fault {

@@ -1,8 +1,11 @@
 //! Reads the common directives, with no allocation even when the text does not fit.
 
-use jiff::{civil::DateTime, tz::Offset};
+use jiff::{
+    civil::{Date, Time},
+    tz::Offset,
+};
 
-use super::{Zone, time_at_offset};
+use super::{MICROS_PER_SECOND, Zone};
 
 const MONTHS: [&[u8; 3]; 12] =
     [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"];
@@ -53,7 +56,7 @@ impl Steps {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, reading: &mut Reading) -> Option<()> {
         self.0.iter().try_for_each(|&step| reading.take(step))
     }
@@ -93,27 +96,33 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &'a str, year: i16) -> Self {
         Self { rest: text.as_bytes(), year, month: 1, day: 1, hour: 0, minute: 0, second: 0, micros: 0, offset: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unread(&self) -> usize {
         self.rest.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, zone: &Zone) -> Option<i64> {
         // A leap second counts as the one before it.
         let second = if self.second == 60 { 59 } else { self.second };
-        let clock =
-            DateTime::new(self.year, self.month, self.day, self.hour, self.minute, second, self.micros * 1000).ok()?;
-        self.offset.map_or_else(|| zone.time_of(clock), |offset| time_at_offset(clock, offset))
+        let date = Date::new(self.year, self.month, self.day).ok()?;
+        let clock = Time::new(self.hour, self.minute, second, self.micros * 1000).ok()?;
+        let Some(offset) = self.offset.or(zone.is_utc().then_some(Offset::UTC)) else {
+            return zone.time_of(date.to_datetime(clock));
+        };
+        // This is a good deal quicker than going by way of a `Timestamp`.
+        let of_day = (i32::from(self.hour) * 60 + i32::from(self.minute)) * 60 + i32::from(second) - offset.seconds();
+        let seconds = date.duration_since(Date::constant(1970, 1, 1)).as_secs() + i64::from(of_day);
+        Some(seconds * MICROS_PER_SECOND + i64::from(self.micros))
     }
 
     /// The year comes first, so a date with slashes or dots is as clear as one with dashes.
-    #[inline]
+    #[inline(always)]
     pub fn iso(&mut self) -> Option<()> {
         let separator = *self.rest.get(4).filter(|byte| b"-/.".contains(byte))?;
         self.date(separator)?;
