@@ -40,7 +40,7 @@ pub struct Batcher {
 impl Batcher {
     pub fn new(item: Type, buckets: usize) -> Self {
         let leaves = Flat::leaves(item);
-        let bucket = || leaves.iter().flatten().map(|&(_, flat)| Column::new(flat));
+        let bucket = || leaves.iter().flatten().map(|&(_, flat)| Column::new(flat, item));
         let columns = (0..buckets).flat_map(|_| bucket()).collect();
         let halvings = (MAX_BATCH_BYTES * buckets).div_ceil(UNFINISHED_BYTES).next_power_of_two().ilog2();
         let batch_bytes = (MAX_BATCH_BYTES >> halvings.min(MAX_HALVINGS)) - ALLOCATION_HEADER_BYTES;

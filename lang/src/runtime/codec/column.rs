@@ -2,12 +2,17 @@
 
 use std::{arch::asm, mem, slice};
 
+use super::HEADER_WORDS;
 use crate::ir::{Kind, Type};
 
 /// Shorter strings are copied as this many bytes, because a branch on their length would be mispredicted.
 const SHORT_BYTES: usize = 32;
 /// The smallest page of any system that Cranelift supports.
 pub const PAGE_BYTES: usize = 4096;
+
+/// A batch of nothing but strings that is shorter than this has 16-bit offsets. Lines are often short, and are cached
+/// in bulk.
+pub const NARROW_BATCH_WORDS: usize = (64 << 10) / 8;
 
 /// How a leaf lies in its column, if all of it does.
 #[derive(Clone, Copy)]
@@ -38,14 +43,18 @@ impl Flat {
 #[derive(Clone)]
 pub struct Column {
     flat: Flat,
+    /// Whether it is all that its batch holds, and holds strings.
+    may_be_narrow: bool,
     /// Where each span starts, counted in items, and where the last one ends. A column of words has none.
     offsets: Vec<u32>,
     bytes: Vec<u8>,
 }
 
 impl Column {
-    pub fn new(flat: Flat) -> Self {
-        Self { flat, offsets: if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] }, bytes: Vec::new() }
+    /// A column for a leaf of records of the type `item`.
+    pub fn new(flat: Flat, item: Type) -> Self {
+        let offsets = if matches!(flat, Flat::Word) { Vec::new() } else { vec![0] };
+        Self { flat, may_be_narrow: item.kind == Kind::String, offsets, bytes: Vec::new() }
     }
 
     /// Adds each value to the column at the position that comes with it.
@@ -119,14 +128,27 @@ impl Column {
 
     /// How long its first `count` values are in a batch.
     pub fn words(&self, count: usize) -> usize {
-        self.offset_count(count).div_ceil(2) + self.byte_count(count).div_ceil(8)
+        self.words_with(if self.is_narrow(count) { 4 } else { 2 }, count)
+    }
+
+    fn words_with(&self, offsets_per_word: usize, count: usize) -> usize {
+        self.offset_count(count).div_ceil(offsets_per_word) + self.byte_count(count).div_ceil(8)
+    }
+
+    fn is_narrow(&self, count: usize) -> bool {
+        self.may_be_narrow && HEADER_WORDS + self.words_with(4, count) < NARROW_BATCH_WORDS
     }
 
     /// Moves the first `count` values to `room`, which is [`Column::words`] zeros.
     pub fn drain_into(&mut self, count: usize, room: &mut [u64]) {
         let (offset_count, byte_count) = (self.offset_count(count), self.byte_count(count));
-        let (offsets, bytes) = room.split_at_mut(offset_count.div_ceil(2));
-        bytemuck::cast_slice_mut(offsets)[..offset_count].copy_from_slice(&self.offsets[..offset_count]);
+        let (offsets, bytes) = room.split_at_mut(room.len() - byte_count.div_ceil(8));
+        if self.is_narrow(count) {
+            let narrow = bytemuck::cast_slice_mut::<_, u16>(offsets).iter_mut();
+            narrow.zip(&self.offsets[..offset_count]).for_each(|(narrow, &offset)| *narrow = offset as u16);
+        } else {
+            bytemuck::cast_slice_mut(offsets)[..offset_count].copy_from_slice(&self.offsets[..offset_count]);
+        }
         bytemuck::cast_slice_mut(bytes)[..byte_count].copy_from_slice(&self.bytes[..byte_count]);
         self.bytes.drain(..byte_count);
         if let Some(&start) = self.offsets.get(count) {

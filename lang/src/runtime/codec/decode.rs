@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, ptr, sync::Arc};
 
-use super::{Access, Closures, HEADER_WORDS, record_count};
+use super::{Access, Closures, HEADER_WORDS, column::NARROW_BATCH_WORDS, record_count};
 use crate::{
     fault::Fault,
     host::Batch,
@@ -29,7 +29,8 @@ pub unsafe fn decode_into(
     start: *mut u64,
 ) -> Result<(), Fault> {
     let reader = Reader::open(batch, item)?;
-    let mut decoder = Decoder { heap, reader, access, closures, queue: VecDeque::new(), borrows: false };
+    let is_narrow = item.kind == Kind::String && batch.len() < NARROW_BATCH_WORDS;
+    let mut decoder = Decoder { heap, reader, access, closures, queue: VecDeque::new(), is_narrow, borrows: false };
     let mut next = Some(Rows { ty: item, start, stride: item.width(), count: record_count(batch) });
     while let Some(rows) = next {
         decoder.columns(&rows)?;
@@ -70,6 +71,8 @@ struct Decoder<'a> {
     access: Access,
     closures: &'a Closures<'a>,
     queue: VecDeque<Rows>,
+    /// Whether offsets have 16 bits.
+    is_narrow: bool,
     /// Whether a value points into the batch.
     borrows: bool,
 }
@@ -78,12 +81,8 @@ impl Decoder<'_> {
     fn columns(&mut self, rows: &Rows) -> Result<(), Fault> {
         for leaf in &rows.ty.leaves {
             match &leaf.kind {
-                Kind::String => {
-                    let (offsets, bytes) = self.reader.offsets(rows.count)?;
-                    let start = self.reader.take::<u8>(bytes)?.as_ptr() as u64;
-                    rows.fill(leaf.offset, spans(start, offsets, 1));
-                    self.borrows = true;
-                }
+                Kind::String if self.is_narrow => self.strings::<u16>(rows, leaf.offset)?,
+                Kind::String => self.strings::<u32>(rows, leaf.offset)?,
                 &Kind::Array(item) => self.arrays(rows, leaf.offset, item)?,
                 Kind::Cell(_) | Kind::Function(..) | Kind::Dynamic => self.references(rows, leaf.offset, &leaf.kind)?,
                 Kind::Generator => {
@@ -102,8 +101,15 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    fn strings<O: Offset>(&mut self, rows: &Rows, offset: usize) -> Result<(), Fault> {
+        let (offsets, bytes) = self.reader.offsets::<O>(rows.count)?;
+        rows.fill(offset, spans(self.reader.take::<u8>(bytes)?.as_ptr() as u64, offsets, 1));
+        self.borrows = true;
+        Ok(())
+    }
+
     fn arrays(&mut self, rows: &Rows, offset: usize, item: Type) -> Result<(), Fault> {
-        let ((offsets, count), stride) = (self.reader.offsets(rows.count)?, item.width());
+        let ((offsets, count), stride) = (self.reader.offsets::<u32>(rows.count)?, item.width());
         let start = if item.is_scalar() && self.access == Access::ReadOnly {
             self.borrows = true;
             self.reader.take::<u64>(count)?.as_ptr()
@@ -169,6 +175,11 @@ impl Decoder<'_> {
     }
 }
 
+pub(super) trait Offset: bytemuck::Pod + Ord + Into<u64> {}
+
+impl Offset for u16 {}
+impl Offset for u32 {}
+
 /// The words of a batch that are yet to be read.
 pub(super) struct Reader<'a>(&'a [u64]);
 
@@ -181,12 +192,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The offsets of `count` spans, and the last of them.
-    pub fn offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
-        Some(self.trusted_offsets(count)?).filter(|(offsets, _)| offsets.is_sorted()).ok_or_else(damaged)
+    pub fn offsets<O: Offset>(&mut self, count: usize) -> Result<(&'a [O], usize), Fault> {
+        Some(self.trusted_offsets::<O>(count)?).filter(|(offsets, _)| offsets.is_sorted()).ok_or_else(damaged)
     }
 
-    pub fn trusted_offsets(&mut self, count: usize) -> Result<(&'a [u32], usize), Fault> {
-        self.take::<u32>(count.saturating_add(1)).map(|offsets| (offsets, offsets[count] as usize))
+    pub fn trusted_offsets<O: Offset>(&mut self, count: usize) -> Result<(&'a [O], usize), Fault> {
+        self.take::<O>(count.saturating_add(1)).map(|offsets| (offsets, offsets[count].into() as usize))
     }
 
     fn word(&mut self) -> Result<u64, Fault> {
@@ -202,7 +213,7 @@ impl<'a> Reader<'a> {
 
 /// The address and length of each of the spans that lie end to end from `start`.
 #[inline]
-fn spans(start: u64, offsets: &[u32], item_bytes: usize) -> impl Iterator<Item = [u64; 2]> {
-    let span = move |&[from, until]: &[u32; 2]| [start + u64::from(from) * item_bytes as u64, u64::from(until - from)];
-    offsets.array_windows().map(span)
+fn spans<O: Offset>(start: u64, offsets: &[O], item_bytes: usize) -> impl Iterator<Item = [u64; 2]> {
+    let span = move |[from, until]: [u64; 2]| [start + from * item_bytes as u64, until - from];
+    offsets.array_windows().map(move |ends| span(ends.map(O::into)))
 }

@@ -25,7 +25,8 @@ pub fn encode(items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
 
 /// Encodes some of `items`.
 pub(super) fn encode_rows(rows: Rows, items: Items, closures: &mut Closures) -> Result<Batch, Fault> {
-    let mut encoder = Encoder { out: vec![rows.ty.fingerprint, rows.count() as u64], queue: VecDeque::new() };
+    let mut encoder =
+        Encoder { item: rows.ty, out: vec![rows.ty.fingerprint, rows.count() as u64], queue: VecDeque::new() };
     let mut next = Some(rows);
     let mut is_finite = false;
     while let Some(rows) = next {
@@ -77,6 +78,8 @@ impl Rows {
 }
 
 struct Encoder {
+    /// The type of the batch's records.
+    item: Type,
     out: Vec<u64>,
     queue: VecDeque<Rows>,
 }
@@ -86,7 +89,7 @@ impl Encoder {
         let count = rows.count();
         for leaf in &rows.ty.leaves {
             if let Some(flat) = Flat::of(&leaf.kind) {
-                let mut column = Column::new(flat);
+                let mut column = Column::new(flat, self.item);
                 // SAFETY: the values are alive, and the shape is that of the leaf.
                 unsafe {
                     Column::scatter(&mut [&mut column], &[count], rows.addresses(leaf.offset).map(|value| (0, value)))

@@ -9,7 +9,8 @@
 //! | array | the same offsets, then all the items if they are single words |
 //! | cell, closure, dynamic value | a table of tags, then a 32-bit position in it each, or 0 if unset |
 //!
-//! What other arrays and references point to is queued, and follows as further columns. So depth costs no stack.
+//! What other arrays and references point to is queued, and follows as further columns. So depth costs no stack. A short
+//! batch whose records are strings has 16-bit offsets.
 
 mod batcher;
 mod column;

@@ -65,7 +65,7 @@ pub fn view(heap: &mut Heap, batch: &Batch, item: Type, access: Access, closures
         };
         // What every task shares was written by a task or a driver, and checking it would read every column.
         let (offsets, count) =
-            if access == Access::ReadOnly { reader.trusted_offsets(length) } else { reader.offsets(length) }?;
+            if access == Access::ReadOnly { reader.trusted_offsets::<u32>(length) } else { reader.offsets(length) }?;
         let values = reader.take::<u8>(count * item_bytes)?;
         let is_copied = access == Access::Writable && item_bytes > 1;
         let start =
