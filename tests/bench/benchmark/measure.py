@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import zlib
 from contextlib import ExitStack
@@ -63,7 +64,7 @@ def run_process(engine: str, workload: Workload, setup: Setup, count: int) -> li
         done = subprocess.run(
             command(engine, workload, setup, count, scratch),
             cwd=scratch,
-            env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable},
+            env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"},
             stdin=pipe or subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -81,7 +82,7 @@ def command(engine: str, workload: Workload, setup: Setup, count: int, scratch: 
     source = f'val data = "{setup.data}"\n{workload.script}{TIMING_LOOP.format(runs=count)}'
     script.write_text(source, encoding="utf-8")
     if engine == "spark":
-        shell = Path(sys.executable).with_name("spark-shell")
+        shell = Path(sysconfig.get_path("purelib")) / "pyspark/bin/spark-shell"
         settings = [word for setting in SPARK_SETTINGS for word in ("--conf", f"spark.{setting}")]
         return [str(shell), "--master", "local[*]", "--driver-memory", "12g", *settings, "-i", str(script)]
     master = setup.master or workload.master
