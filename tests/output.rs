@@ -61,6 +61,12 @@ fn any_final_value_becomes_rows() {
         ("csv", "sc.empty_rdd[(ip: String, n: Int)]", "ip,n\n"),
         ("csv", r#"sc.parallelize(Seq(Map("a" -> "1"), Map("=b" -> "2")), 2)"#, "a,'=b\n1,\n,2\n"),
         ("csv", r#"sc.parallelize(Seq("a", "b c")).map(_.split(" "))"#, "_1,_2\na,\nb,c\n"),
+        (
+            "csv",
+            r#"Seq("""{"a": "-x", "n": -1}""", """{"a": null, "b": [1, 2]}""").map(Json.parse)"#,
+            "a,n,b\n'-x,-1,\n,,\"[1,2]\"\n",
+        ),
+        ("jsonl", r#"Json.parse("{\"a\": \"\u009b\"}")"#, "{\"a\":\"\\u009b\"}\n"),
         ("jsonl", r#""text""#, "\"text\"\n"),
         ("jsonl", r#"(id = 1, by = Map(2 -> ("x", true)))"#, "{\"id\":1,\"by\":{\"2\":{\"_1\":\"x\",\"_2\":true}}}\n"),
         ("jsonl", "case class Tree(kids: Seq[Tree]); Tree(Seq(Tree(Seq())))", "{\"kids\":[{\"kids\":[]}]}\n"),
@@ -116,6 +122,17 @@ fn an_answer_is_saved_as_one_file() {
         assert_eq!(saved, [HOSTS_CSV, HOSTS_JSON, "value\n\"web, \"\"one\"\"\"\n=1+1\n-\n"]);
         assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 3);
     }
+}
+
+#[test]
+fn what_is_saved_exactly_reads_back_the_same() {
+    let code = r#"
+      case class Row(text: String, at: Option[Time], took: Option[Duration])
+      val texts = Seq(" a ", "=1", "x,\"y\"", "two\nlines", "日本\u001b", "\t")
+      val rows = sc.parallelize(Row("full", Some(Time(2026, 3, 14, 9)), Some(-1500.millis)) +: texts.map(Row(_, None, None)), 3)
+      rows.save_csv("a.csv", exact = true); rows.save_jsonl("a.jsonl")
+      Seq(sc.csv_file[Row]("a.csv"), sc.json_file[Row]("a.jsonl")).map(_.collect().to_seq == rows.collect().to_seq)"#;
+    Sandbox::new().eval(code).assert_prints("List(true, true)\n");
 }
 
 #[test]

@@ -49,9 +49,14 @@ impl Diagnostic {
 
     /// The report for the user, with no final line break. Labels outside the user's own text are left out.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
+        self.render_within(sources, colour, usize::MAX)
+    }
+
+    /// The same, with the source cut so that its drawing fits `width` columns.
+    pub fn render_within(&self, sources: &Sources, colour: bool, width: usize) -> String {
         let paint = |text: &str, paint: Color| text.fg(colour.then_some(paint)).to_string();
         let mut lines = vec![format!("{} {}", paint("error:", Color::Red), displayable(&self.message))];
-        lines.extend(excerpt::draw(&self.labels, sources, colour));
+        lines.extend(excerpt::draw(&self.labels, sources, colour, width));
         let help = self.help.iter().map(|help| ("help", help));
         for (heading, text) in self.notes.iter().map(|(heading, text)| (*heading, text)).chain(help) {
             let heading = if heading.is_empty() { " ".to_owned() } else { paint(&format!("{heading}:"), Color::Cyan) };

@@ -57,16 +57,17 @@ pub(crate) fn write_csv<'a>(out: &mut String, cells: impl Iterator<Item = (&'a s
         }
         let is_guarded = !is_exact && !is_number && is_formula(cell);
         let cell = if is_guarded { Cow::Owned(format!("'{cell}")) } else { Cow::Borrowed(cell) };
-        if cell.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r')) || cell.contains(sep) {
+        // Some readers trim a cell that has no quotes.
+        let has_blank_end = cell.trim().len() < cell.len();
+        if has_blank_end || cell.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r')) || cell.contains(sep) {
             out.extend(["\"", &cell.replace('"', "\"\""), "\""]);
         } else {
             out.push_str(&cell);
         }
     }
-    // Readers skip a blank line.
-    if out[start..].trim_ascii().is_empty() && !out[start..].contains(sep) {
-        out.insert(start, '"');
-        out.push('"');
+    // Readers skip a row that looks blank.
+    if out[start..].chars().all(|character| character == sep) {
+        out.insert_str(start, "\"\"");
     }
 }
 
@@ -128,7 +129,7 @@ mod tests {
     #[test]
     fn csv_quotes_only_what_it_must() {
         assert_eq!(csv(&["a b", "x,y", "say \"hi\"", "1\n2", ""], false), "a b,\"x,y\",\"say \"\"hi\"\"\",\"1\n2\",");
-        assert_eq!([csv(&[""], false), csv(&[" "], false)], ["\"\"", "\" \""]);
+        assert_eq!([csv(&[""], false), csv(&["", ""], false), csv(&["a "], false)], [r#""""#, r#""","#, r#""a ""#]);
     }
 
     #[test]

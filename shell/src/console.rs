@@ -226,7 +226,8 @@ fn new_bar(elapsed: Duration) -> ProgressBar {
 }
 
 pub fn report(problem: &Diagnostic, sources: &Sources) {
-    remark(problem.render(sources, has_colour(&io::stderr())).trim_end());
+    let width = if io::stderr().is_terminal() { terminal_size().0.into() } else { usize::MAX };
+    remark(problem.render_within(sources, has_colour(&io::stderr()), width).trim_end());
 }
 
 /// Reports an error that is about no source text.

@@ -14,9 +14,18 @@ use crate::source::{Source, Sources, Span};
 const MAX_LINE_BYTES: usize = 160;
 /// How many bytes of a long line are kept on each side of a label's ends.
 const CONTEXT_BYTES: usize = 40;
+/// The same for a narrow terminal, which gets the most that fits.
+const NARROW_CONTEXT_BYTES: [usize; 7] = [40, 32, 26, 20, 16, 12, 8];
+
+/// Which lines are cut, and how much of them is kept.
+#[derive(Clone, Copy)]
+struct Cut {
+    max_line_bytes: usize,
+    context_bytes: usize,
+}
 
 /// The lines of one drawing for each source that the labels point into.
-pub fn draw(labels: &[(Span, String)], sources: &Sources, colour: bool) -> Vec<String> {
+pub fn draw(labels: &[(Span, String)], sources: &Sources, colour: bool, width: usize) -> Vec<String> {
     let mut drawn = Vec::new();
     let mut lines = Vec::new();
     for (first, _) in labels {
@@ -25,7 +34,7 @@ pub fn draw(labels: &[(Span, String)], sources: &Sources, colour: bool) -> Vec<S
         {
             let own = labels.iter().filter(|(span, _)| span.source == first.source);
             let own: Vec<_> = own.map(|(span, text)| (within(&source.text, *span), text.as_str())).collect();
-            lines.extend(draw_source(source, &own, colour));
+            lines.extend(draw_source(source, &own, colour, cut_to_fit(source, &own, width)));
             drawn.push(first.source);
         }
     }
@@ -39,8 +48,21 @@ fn within(text: &str, span: Span) -> Range<usize> {
     start..start + text[start..end].trim_end_matches([' ', '\t', '\r', '\n']).len()
 }
 
-fn draw_source(source: &Source, labels: &[(Range<usize>, &str)], colour: bool) -> Vec<String> {
-    let excerpt = Excerpt::new(&source.text, labels.iter().flat_map(|(range, _)| [range.start, range.end]));
+/// A drawing that wraps points at the wrong text.
+fn cut_to_fit(source: &Source, labels: &[(Range<usize>, &str)], width: usize) -> Cut {
+    let mut cut = Cut { max_line_bytes: MAX_LINE_BYTES, context_bytes: CONTEXT_BYTES };
+    for context_bytes in NARROW_CONTEXT_BYTES {
+        // The first line names the source, and no cut shortens that.
+        if draw_source(source, labels, false, cut).iter().skip(1).all(|line| line.chars().count() <= width) {
+            break;
+        }
+        cut = Cut { max_line_bytes: 0, context_bytes };
+    }
+    cut
+}
+
+fn draw_source(source: &Source, labels: &[(Range<usize>, &str)], colour: bool, cut: Cut) -> Vec<String> {
+    let excerpt = Excerpt::new(&source.text, labels.iter().flat_map(|(range, _)| [range.start, range.end]), cut);
     let mut placed: Vec<_> = labels.iter().enumerate().collect();
     // ariadne starts a new drawing whenever a label ends on an earlier line than the one before it.
     placed.sort_by_key(|(_, (range, _))| range.end);
@@ -78,12 +100,12 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn new(source: &str, marks: impl Iterator<Item = usize>) -> Self {
+    fn new(source: &str, marks: impl Iterator<Item = usize>, cut: Cut) -> Self {
         let mut excerpt = Self { text: String::new(), marks: marks.map(|mark| (mark, 0)).collect() };
         let mut start = 0;
         for line in source.split('\n') {
             if excerpt.marks.range(start..=start + line.len()).next().is_some() {
-                excerpt.copy_line(line, start);
+                excerpt.copy_line(line, start, cut);
             }
             excerpt.text.push('\n');
             start += line.len() + 1;
@@ -91,7 +113,7 @@ impl Excerpt {
         excerpt
     }
 
-    fn copy_line(&mut self, line: &str, start: usize) {
+    fn copy_line(&mut self, line: &str, start: usize, cut: Cut) {
         let marks: Vec<usize> = self.marks.range(start..=start + line.len()).map(|(mark, _)| mark - start).collect();
         let mut in_cut = false;
         // The added space gives a label at the end of the line something to point at.
@@ -99,7 +121,8 @@ impl Excerpt {
             if marks.contains(&index) {
                 self.marks.insert(start + index, self.text.len());
             }
-            let shown = line.len() <= MAX_LINE_BYTES || marks.iter().any(|mark| mark.abs_diff(index) <= CONTEXT_BYTES);
+            let shown =
+                line.len() <= cut.max_line_bytes || marks.iter().any(|mark| mark.abs_diff(index) <= cut.context_bytes);
             match character {
                 _ if !shown && in_cut => {}
                 _ if !shown => self.text.push('…'),

@@ -38,6 +38,15 @@ fn a_long_note_loses_its_middle() {
 }
 
 #[test]
+fn the_source_is_cut_to_fit_a_terminal() {
+    let mut sources = Sources::default();
+    let source = sources.add("line1", &format!("{}.oops{}", "rows.map(f)".repeat(7), ".sum()".repeat(9)));
+    let report = Diagnostic::new("a").at(find(&sources, source, "oops"), "here").render_within(&sources, false, 60);
+    assert!(report.contains("rows.map(f).oops.sum()"), "{report}");
+    assert!(report.lines().all(|line| line.chars().count() <= 60), "{report}");
+}
+
+#[test]
 fn colour_is_only_used_on_request() {
     assert!(report("a b", &["b"], true).contains("\x1b[31m"));
     assert!(!report("a b", &["b"], false).contains('\x1b'));

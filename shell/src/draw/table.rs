@@ -26,22 +26,25 @@ pub struct Layout {
 
 pub fn draw(columns: &[Column], rows: &[Vec<String>], layout: Layout, canvas: Canvas) -> Drawing {
     let cell_lines = layout.cell_lines.filter(|_| canvas.width.is_some());
+    let breaks_lines = layout.cell_lines.is_none() && canvas.width.is_some();
     let mut table = Table::new();
     table
         .set_truncation_indicator(if canvas.has_unicode || layout.is_framed { "…" } else { "..." })
-        .add_rows(rows.iter().map(|cells| row(cells, cell_lines)));
+        .add_rows(rows.iter().map(|cells| row(cells, cell_lines, breaks_lines)));
     if cell_lines == Some(1) {
         // No escaped text has this, so a cut falls at the edge and not after the last whole word.
         table.set_delimiter('\0');
     }
     let has_headings = columns.iter().any(|column| !column.heading.is_empty());
     if has_headings {
-        table.set_header(row(columns.iter().map(|column| &column.heading), cell_lines));
+        table.set_header(row(columns.iter().map(|column| &column.heading), cell_lines, false));
     }
 
     let natural: Vec<usize> = table.column_max_content_widths().into_iter().map(usize::from).collect();
     let widths = canvas.width.map_or_else(|| natural.clone(), |width| fit(columns, &natural, layout, width.into()));
-    let wraps = cell_lines != Some(1) && widths.iter().zip(&natural).any(|(width, natural)| width < natural);
+    let is_narrowed = widths.iter().zip(&natural).any(|(width, natural)| width < natural);
+    let wraps = (is_narrowed && cell_lines != Some(1))
+        || (breaks_lines && rows.iter().flatten().any(|cell| cell.contains('\n')));
     // Without a rule between them, rows that wrap would run together.
     table.load_style(match (layout.is_framed, wraps) {
         (true, true) => UTF8_FULL.header_lines(SOLID).content_lines(SOLID),
@@ -73,10 +76,13 @@ fn describe_hidden(columns: &[Column]) -> Option<String> {
     (!names.is_empty()).then(|| format!("no room for {}{more}", names.join(", ")))
 }
 
-fn row<'a>(cells: impl IntoIterator<Item = &'a String>, lines: Option<usize>) -> Row {
+fn row<'a>(cells: impl IntoIterator<Item = &'a String>, lines: Option<usize>, breaks_lines: bool) -> Row {
     let limit = if lines.is_some() { MAX_CUT_CELL_CHARS } else { usize::MAX };
     let start = |cell: &'a str| cell.char_indices().nth(limit).map_or(cell, |(end, _)| &cell[..end]);
-    let mut row = Row::from(cells.into_iter().map(|cell| escape_controls(start(cell))));
+    let escaped = |cell: &'a String| {
+        start(cell).split(|c| c == '\n' && breaks_lines).map(escape_controls).collect::<Vec<_>>().join("\n")
+    };
+    let mut row = Row::from(cells.into_iter().map(escaped));
     if let Some(lines) = lines {
         row.max_height(lines);
     }

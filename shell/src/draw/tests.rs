@@ -55,6 +55,20 @@ fn lines_show_their_place_and_their_mark() {
 }
 
 #[test]
+fn rejects_stand_under_their_reasons() {
+    let rows: &[&[&str]] = &[&["a", "1", "x", "no time"], &["a", "2", "y", "no time"], &["", "0", "z", "no host"]];
+    let expected = " no time:\n   a:1  x\n   a:2  y\n no host:\n        z\n";
+    assert_eq!(drawn(TABLE, &["file", "#line", "text", "reason"], rows, 80), expected);
+}
+
+#[test]
+fn a_record_keeps_its_lines_unless_it_is_truncated() {
+    let rows: &[&[&str]] = &[&["boom\n  at f"], &["ok"]];
+    assert_eq!(drawn(TABLE, &["value"], rows, 80), " boom\\n  at f\n ok\n");
+    assert_eq!(drawn(FigureStyle::Table { truncate: false }, &["value"], rows, 80), " boom\n   at f\n\n ok\n");
+}
+
+#[test]
 fn a_chart_scales_its_bars_and_shortens_times() {
     let rows: &[&[&str]] = &[
         &["2015-10-18 23:58:00", "1"],
