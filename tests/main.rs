@@ -22,3 +22,4 @@ mod storage;
 mod spilling;
 mod support;
 mod terminal;
+mod tutorial;
