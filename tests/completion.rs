@@ -46,7 +46,7 @@ fn names_and_members_complete_by_type_even_in_unfinished_code() {
     );
     assert_mentions(&terminal.enter("local_name"), &["is not defined"]);
     terminal.press("requests.filter(_.\t");
-    terminal.wait_for("copy    millis  path");
+    terminal.wait_for("millis  path");
 }
 
 #[test]

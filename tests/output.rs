@@ -136,6 +136,17 @@ fn what_is_saved_exactly_reads_back_the_same() {
 }
 
 #[test]
+fn the_columns_of_an_untyped_file_keep_their_order() {
+    let (sandbox, csv) = (Sandbox::new(), "l,k,j,i,h,g,f,e,d,c,b,a\n1,2,3,4,5,6,7,8,9,10,11,12\n");
+    sandbox.write("wide.csv", csv);
+    sandbox
+        .run(&["--format", "csv", "-e", r#"sc.csv_file("wide.csv").cache().filter(_("a") == "12")"#])
+        .assert_prints(csv);
+    let changed = r#"val row = sc.csv_file("wide.csv").first(); ((row + ("m" -> "0") - "l").size, (row - "a")("b"), row == row.to_seq.to_map)"#;
+    sandbox.eval(changed).assert_prints("(12,11,true)\n");
+}
+
+#[test]
 fn a_save_is_all_or_nothing_and_replaces_nothing() {
     let sandbox = Sandbox::new();
     sandbox.eval(r#"sc.parallelize(0 to 9, 5).map(n => 1 / (9 - n)).save_csv("new/a.csv")"#).assert_fails(1, &["zero"]);

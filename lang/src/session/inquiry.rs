@@ -20,13 +20,13 @@ impl Session {
         let names = endings(&syntax::outline(before).closers).into_iter().find_map(|ending| {
             self.checker.names_at_cursor(&syntax::parse(DRAFT, &format!("{before}{CURSOR}{ending}")).ok()?)
         });
-        // What every value can do would bury the fields of a row.
+        // What every value or record can do would bury the fields of a row.
         let is_universal = |name: &str| {
             prelude::index().containers(prelude::ANY).flat_map(|any| &any.members).any(|member| member.name == name)
         };
         let mut names = names.unwrap_or_default();
         names.retain(|name| match start {
-            "" => !is_universal(name),
+            "" => name != "copy" && !is_universal(name),
             _ => name.starts_with(start) || name.starts_with(&*snake_case(start)),
         });
         names.retain(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));

@@ -22,7 +22,8 @@ pub fn describe(name: &str, width: usize) -> Result<String, Diagnostic> {
     let paragraphs = named.iter().map(|entry| {
         let owner = if entry.owner.is_empty() { String::new() } else { format!("{}: ", entry.owner) };
         let examples = entry.examples.iter().map(|example| format!("\n  {}  // {}", example.code, example.output));
-        format!("{owner}{}\n{}{}", entry.heading, wrap(&entry.description, "  ", width), examples.collect::<String>())
+        let heading = textwrap::fill(&format!("{owner}{}", entry.heading), options(width).subsequent_indent("    "));
+        format!("{heading}\n{}{}", wrap(&entry.description, "  ", width), examples.collect::<String>())
     });
     Ok(paragraphs.collect::<Vec<_>>().join("\n\n"))
 }
@@ -30,8 +31,11 @@ pub fn describe(name: &str, width: usize) -> Result<String, Diagnostic> {
 /// Breaks `text` between words. It starts after `lead`, and so do its later lines.
 pub fn wrap(text: &str, lead: &str, width: usize) -> String {
     let indent = " ".repeat(lead.len());
-    let options = Options::new(width).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(text, options.initial_indent(lead).subsequent_indent(&indent))
+    textwrap::fill(text, options(width).initial_indent(lead).subsequent_indent(&indent))
+}
+
+fn options<'a>(width: usize) -> Options<'a> {
+    Options::new(width).word_splitter(WordSplitter::NoHyphenation)
 }
 
 #[cfg(test)]
