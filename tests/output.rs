@@ -10,7 +10,9 @@ use crate::{
 const HOSTS: &str = r#"
 case class Host(name: String, load: Double, errors: Option[Int], tags: Seq[String])
 val hosts = sc.parallelize(Seq(
-  Host("web, \"one\"", 0.5, Some(-7), Seq("a")), Host("=1+1", 12.25, None, Seq()), Host("-", 0.0 / 0.0, Some(1024), Seq())), 2)
+  Host("web, \"one\"", 0.5, Some(-7), Seq("a")),
+  Host("=1+1", 12.25, None, Seq()),
+  Host("-", 0.0 / 0.0, Some(1024), Seq())), 2)
 "#;
 const HOSTS_CSV: &str = r#"name,load,errors,tags
 "web, ""one""",0.5,-7,List(a)
@@ -46,7 +48,8 @@ fn lines_show_their_place_and_matches_are_marked() {
 
 #[test]
 fn show_runs_each_record_once() {
-    let code = "val seen = sc.long_accumulator; sc.parallelize(1 to 90, 9).map { n => seen.add(1); n }.filter(_ > 78).show(3); seen.value";
+    let code = "val seen = sc.long_accumulator
+        sc.parallelize(1 to 90, 9).map { n => seen.add(1); n }.filter(_ > 78).show(3); seen.value";
     let outcome = Sandbox::new().eval(code);
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), (" 79\n 80\n 81\n90\n", "3 of 12 rows\n"));
 }
@@ -116,7 +119,8 @@ fn a_log_line_cannot_drive_the_terminal_or_overflow_it() {
 fn an_answer_is_saved_as_one_file() {
     for flags in [["--cores", "2"], ["--master", "local-cluster[2]"]] {
         let sandbox = Sandbox::new();
-        let code = r#"hosts.save_csv("out/a.csv"); hosts.save_jsonl("out/a.jsonl"); hosts.map(_.name).save_csv("out/b", ';', exact = true)"#;
+        let code = r#"hosts.save_csv("out/a.csv"); hosts.save_jsonl("out/a.jsonl")
+            hosts.map(_.name).save_csv("out/b", ';', exact = true)"#;
         sandbox.run(&[flags[0], flags[1], "-e", &format!("{HOSTS}{code}")]).assert_prints("");
         let saved = ["a.csv", "a.jsonl", "b"].map(|name| fs::read_to_string(sandbox.path("out").join(name)).unwrap());
         assert_eq!(saved, [HOSTS_CSV, HOSTS_JSON, "value\n\"web, \"\"one\"\"\"\n=1+1\n-\n"]);
@@ -129,7 +133,8 @@ fn what_is_saved_exactly_reads_back_the_same() {
     let code = r#"
       case class Row(text: String, at: Option[Time], took: Option[Duration])
       val texts = Seq(" a ", "=1", "x,\"y\"", "two\nlines", "日本\u001b", "\t")
-      val rows = sc.parallelize(Row("full", Some(Time(2026, 3, 14, 9)), Some(-1500.millis)) +: texts.map(Row(_, None, None)), 3)
+      val full = Row("full", Some(Time(2026, 3, 14, 9)), Some(-1500.millis))
+      val rows = sc.parallelize(full +: texts.map(Row(_, None, None)), 3)
       rows.save_csv("a.csv", exact = true); rows.save_jsonl("a.jsonl")
       Seq(sc.csv_file[Row]("a.csv"), sc.json_file[Row]("a.jsonl")).map(_.collect().to_seq == rows.collect().to_seq)"#;
     Sandbox::new().eval(code).assert_prints("List(true, true)\n");
@@ -142,7 +147,8 @@ fn the_columns_of_an_untyped_file_keep_their_order() {
     sandbox
         .run(&["--format", "csv", "-e", r#"sc.csv_file("wide.csv").cache().filter(_("a") == "12")"#])
         .assert_prints(csv);
-    let changed = r#"val row = sc.csv_file("wide.csv").first(); ((row + ("m" -> "0") - "l").size, (row - "a")("b"), row == row.to_seq.to_map)"#;
+    let changed = r#"val row = sc.csv_file("wide.csv").first()
+        ((row + ("m" -> "0") - "l").size, (row - "a")("b"), row == row.to_seq.to_map)"#;
     sandbox.eval(changed).assert_prints("(12,11,true)\n");
 }
 

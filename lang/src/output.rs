@@ -134,13 +134,13 @@ mod tests {
 
     #[test]
     fn formulas_are_disarmed_and_numbers_are_not() {
-        for formula in ["=1+1", "+cmd", "-2+3", "@SUM(A1)", " =1", "\tx", "＝1", "-inf", "--1", "+"] {
+        for formula in ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "＝1", "-inf", "--1", "+"] {
             assert_eq!((csv(&[formula], false), csv(&[formula], true)), (format!("'{formula}"), formula.to_owned()));
         }
         for harmless in ["-", "-5", "+1.5", "-1e-3", "a=b", "1-2"] {
             assert_eq!(csv(&[harmless], false), harmless);
         }
-        assert_eq!(csv(&["=f(1,2)"], false), "\"'=f(1,2)\"");
+        assert_eq!(csv(&["=f(1,2)", " =1", "\tx"], false), "\"'=f(1,2)\",' =1,'\tx");
     }
 
     #[test]

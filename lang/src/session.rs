@@ -31,7 +31,7 @@ pub enum Mode {
     Script,
     /// The whole value of a final expression, unless it is `Unit`.
     Expression,
-    /// The value of a final expression as rows, in the driver's [`OutputStyle`](crate::OutputStyle). An RDD is computed.
+    /// The value of a final expression as rows, in the format of the driver's output. An RDD is computed.
     Rows,
     /// The start of every new binding. The value of a bare expression is bound as `res0`, `res1` and so on.
     Prompt,

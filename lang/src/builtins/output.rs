@@ -38,7 +38,11 @@ builtins! {
         draw(machine, FigureStyle::Table { truncate }, headings, rows)
     }
 
-    fn Runtime::draw_chart(machine: &mut Machine, headings: Array<&str>, rows: Array<Array<Cell>>) -> Result<(), Fault> {
+    fn Runtime::draw_chart(
+        machine: &mut Machine,
+        headings: Array<&str>,
+        rows: Array<Array<Cell>>,
+    ) -> Result<(), Fault> {
         draw(machine, FigureStyle::Chart, headings, rows)
     }
 

@@ -76,13 +76,17 @@ fn a_chart_scales_its_bars_and_shortens_times() {
         &["2015-10-19 00:00:00", "100"],
         &["2015-10-19 00:01:00", "-50"],
     ];
-    let expected = " 2015-10-18 23:58    1 ▏\n            23:59    0\n 2015-10-19 00:00  100 ████████████████\n            00:01  -50 ░░░░░░░░\n";
+    let expected = " 2015-10-18 23:58    1 ▏\n            23:59    0\n \
+                    2015-10-19 00:00  100 ████████████████\n            00:01  -50 ░░░░░░░░\n";
     assert_eq!(drawn(FigureStyle::Chart, &["time", "#count"], rows, 40), expected);
 }
 
 proptest! {
     #[test]
-    fn any_text_fits_and_is_harmless(cells in prop::array::uniform4("[a 日é\u{301}\x1b\n\u{9b}\u{202e}]{0,40}"), width in 8_u16..100) {
+    fn any_text_fits_and_is_harmless(
+        cells in prop::array::uniform4("[a 日é\u{301}\x1b\n\u{9b}\u{202e}]{0,40}"),
+        width in 8_u16..100,
+    ) {
         let [a, b, c, d] = cells.each_ref().map(String::as_str);
         for style in [TABLE, FigureStyle::Table { truncate: false }, FigureStyle::Chart] {
             let text = drawn(style, &["x", "y", "#n"], &[&[a, b, "1"], &[c, d, "20"]], width);
