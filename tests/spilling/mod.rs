@@ -66,3 +66,19 @@ fn a_closure_that_holds_too_much_fails_its_job_only() {
     assert!(allocated.contains("a task needs at least 763 MiB"), "{allocated}");
     assert!(terminal.enter("one.count()").contains("Int = 1"));
 }
+
+#[test]
+fn large_records_and_combiners_pass_through_a_small_heap() {
+    let script = r#"
+        def numbers(count: Int) = sc.range(0, count, 1, 1)
+        def on_disk[T](rdd: RDD[T]) = rdd.persist(StorageLevel.DISK_ONLY).count()
+        println(on_disk(numbers(20).map(_ => new Array[Int](700000))))
+        println(on_disk(numbers(12000).map(i => if (i < 10000) "" else "x" * 50000)))
+        def combined(count: Int, length: Int) =
+          numbers(count).map((_, 0)).combineByKey[Array[Int]](_ => new Array[Int](length), (a, _) => a, (a, _) => a, 1, false)
+        println((combined(300, 40000).count(), combined(2000, 8000).count()))
+        val (zeros, few) = (numbers(1500000).map(_ => (0, 0)), numbers(2).map((_, 0)))
+        println((zeros.fullOuterJoin(few).count(), few.fullOuterJoin(zeros).count(), zeros.intersection(few).count()))"#;
+    let (outcome, _) = run_within("8m", script);
+    assert_eq!(outcome.stdout, "20\n12000\n(300,2000)\n(1500001,1500001,1)\n", "{outcome:#?}");
+}

@@ -115,7 +115,7 @@ impl Emitter<'_> {
         self.fail_if(outside, Problem::Index, &[index, length]);
     }
 
-    fn item_address(&mut self, array: &Val, index: Value, item: Type) -> Value {
+    pub fn item_address(&mut self, array: &Val, index: Value, item: Type) -> Value {
         let words = self.words(array);
         self.check_index(index, words[1]);
         self.advance(words[0], index, item)

@@ -11,7 +11,7 @@ use super::{
     value::{Site, Val},
 };
 use crate::{
-    ir::{Optimization, Type},
+    ir::{Kind, Optimization, Type},
     runtime::{self, Control, SEARCH_SITES, SearchedRange, routines},
     text::chars,
 };
@@ -42,9 +42,20 @@ impl Emitter<'_> {
             {
                 Flow::Value(self.wanted_fields(text, separator, site))
             }
+            ("Runtime.span_bytes", [items, index]) if let Some(item) = item => {
+                Flow::Value(Val::Word(self.span_bytes(items, index.word(), item)))
+            }
             ("Runtime.may_be_mutable", _) => Flow::Value(self.boolean(item.is_some_and(Type::may_be_mutable))),
             _ => plain(self),
         }
+    }
+
+    fn span_bytes(&mut self, items: &Val, index: Value, item: Type) -> Value {
+        let (address, none) = (self.item_address(items, index, item), self.int(0));
+        item.spans().fold(none, |sum, (word, item_bytes)| {
+            let length = self.load(address, word, Type::new(Kind::Int)).word();
+            self.scaled_sum(sum, length, item_bytes)
+        })
     }
 
     fn short_literal(&self, text: &Val) -> Option<Arc<str>> {

@@ -143,6 +143,15 @@ impl Type {
         self.width() == 1 && self.layout.slots.is_empty()
     }
 
+    /// For each string and array among the leaves, the word that holds its length, and the bytes of one of its items.
+    pub fn spans(self) -> impl Iterator<Item = (usize, usize)> {
+        self.0.leaves.iter().filter_map(|leaf| match leaf.kind {
+            Kind::String => Some((leaf.offset + 1, 1)),
+            Kind::Array(item) => Some((leaf.offset + 1, item.width() * 8)),
+            _ => None,
+        })
+    }
+
     /// Whether a value may lead to memory that a program can write.
     pub fn may_be_mutable(self) -> bool {
         self.leaves.iter().any(|leaf| matches!(leaf.kind, Kind::Array(_) | Kind::Cell(_) | Kind::Dynamic))

@@ -64,21 +64,27 @@ impl Items {
 
     /// Reads the first byte of each string and array. The reads do not wait for each other.
     pub fn prefetch(self) {
-        for leaf in self.item.leaves.iter().filter(|leaf| matches!(leaf.kind, Kind::String | Kind::Array(_))) {
-            if matches!(leaf.kind, Kind::Array(item) if item.width() == 0) {
-                continue;
-            }
+        for (length_word, _) in self.item.spans().filter(|&(_, item_bytes)| item_bytes > 0) {
             for row in 0..self.length {
                 // SAFETY: the leaf starts with an address and a length, and is alive.
                 unsafe {
                     let [address, length] =
-                        *self.address.add(row * self.item.width() + leaf.offset).cast::<[usize; 2]>();
+                        *self.address.add(row * self.item.width() + length_word - 1).cast::<[usize; 2]>();
                     if length > 0 {
                         (address as *const u8).read_volatile();
                     }
                 }
             }
         }
+    }
+
+    pub fn span_bytes(self, index: usize) -> Result<usize, Fault> {
+        if index >= self.length {
+            return Err(super::routines::bad_index(index as i64, self.length as i64));
+        }
+        // SAFETY: the item exists, and the word lies inside it.
+        let length = |word: usize| unsafe { *self.address.add(index * self.item.width() + word) } as usize;
+        Ok(self.item.spans().map(|(word, item_bytes)| length(word) * item_bytes).sum())
     }
 
     pub fn erase(self) -> Result<(), Fault> {
@@ -156,6 +162,30 @@ impl Machine<'_> {
     pub fn deep_copy(&mut self, items: Items) -> Result<Items, Fault> {
         let batch = codec::encode(items, &mut Closures::Local)?;
         codec::decode(&mut self.heap, &batch, items.item, Access::Writable, &Closures::Local)
+    }
+
+    /// Makes the items share nothing that can be written.
+    pub fn detach(&mut self, items: Items) -> Result<(), Fault> {
+        let leaves = &items.item.info().leaves;
+        if items.owner == 0 || leaves.iter().any(|leaf| codec::Flat::of(&leaf.kind).is_none()) {
+            return self.deep_copy(items)?.copy_into(items);
+        }
+        for leaf in leaves {
+            let Kind::Array(item) = leaf.kind else { continue };
+            for row in 0..items.length {
+                // SAFETY: the leaf is an array, which is an address, a length and an owner. The copy has room for it.
+                unsafe {
+                    let words = items.address.add(row * items.item.width() + leaf.offset).cast::<[usize; 3]>();
+                    let [address, length, owner] = *words;
+                    if owner != 0 {
+                        let copy = self.heap.allocate(item.layout, length)?;
+                        Items { address: address as *mut u64, length, owner, item }.copy_to(copy);
+                        *words = [copy as usize, length, WRITABLE];
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The records of all the batches, in one new array.
