@@ -139,9 +139,13 @@ impl ClusterDriver {
         blobs: Blobs,
     ) -> Result<(JobOutput, Vec<String>), Fault> {
         self.advance_checkpoints(Duration::ZERO);
-        let outcome = self.follow(rdd, partitions, action, blobs);
+        let is_whole = partitions.len() == self.partitions(rdd)?;
+        let outcome = self.follow(rdd, partitions, action, blobs).map(|(mut output, files)| {
+            output.updates.extend(self.checkpoint_after_action(handle(rdd), is_whole));
+            (output, files)
+        });
         self.console.job_ended();
-        outcome.inspect(|_| self.checkpoint_after_action(handle(rdd)))
+        outcome
     }
 
     /// What takes the place of the parent, if the closure that it is fed to looks keys up in tables.
