@@ -10,6 +10,7 @@ pub fn start(cores: usize, budget: Budget) -> io::Result<Connection> {
     if cores == 0 {
         return Err(io::Error::new(io::ErrorKind::InvalidInput, "tasks need at least one core"));
     }
+    crate::allocator::keep_within(budget);
     let executor = Executor::new(cores, budget)?;
     let (master, address) = Master::new(lang::MAX_STEPS);
     let link = address.join(Offer { host: "localhost".to_owned(), address: "this process".to_owned(), cores });

@@ -1,5 +1,6 @@
 //! The `rddsh` binary: a prompt, or one script, or the master or a worker of a cluster.
 
+mod allocator;
 mod cluster;
 mod console;
 mod draw;
@@ -27,9 +28,6 @@ use crate::{
     script::Script,
     shell::{Shell, Status},
 };
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let status = run(Options::parse_checked());

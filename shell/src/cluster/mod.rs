@@ -46,7 +46,9 @@ pub async fn serve(role: &Role) -> io::Result<()> {
         Role::Worker { master, listen, resources, attached } => {
             start_logging(if *attached { LevelFilter::OFF } else { LevelFilter::INFO });
             let master = if *attached { local::attach(master)? } else { remote(master)? };
-            let executor = Executor::new(resources.cores(), resources.budget_each(1))?;
+            let budget = resources.budget_each(1);
+            crate::allocator::keep_within(budget);
+            let executor = Executor::new(resources.cores(), budget)?;
             worker::serve_cluster(&executor, &master, listen.as_deref(), stop).await
         }
     }
