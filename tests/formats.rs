@@ -84,6 +84,7 @@ fn csv_that_does_not_fit_says_why() {
             ("name,size\n\"a,1\nb,2\n", "a quote is never closed"),
             ("name,size\n\"a,1\n\"b\",2\n", "text after a closing quote"),
             ("name,size\ntotal,1\nb,2\nTotal,3\n", "a row of totals; `keep_all = true`"),
+            ("name,size\na,1\nb,2\nTOTAL:,3\n\nSource: x", "a row of totals"),
         ],
     );
 }
@@ -104,10 +105,36 @@ fn csv_with_no_class_gives_maps_of_text() {
             ("Sizes,,Prices\na,b,c\n1,2,3\n", "has no name for column 2 on line 1"),
             ("a,b\n,kg\nx,2\n", "a row of units; `keep_all = true`"),
             ("a,b\nx,kg\ny,2\n", "List((a,x), (b,kg))"),
+            ("Sales report, May 2024\nname,amount\na,1\nb,2", "its header on line 1 or on line 2"),
+            ("Exported by,Ann\nDate,2024-05-01\n\nname,amount\na,1", "its header on line 1 or on line 4"),
+            ("a,b\nx,N/A\ny,1\nz,2", "List((a,x), (b,N/A))"),
             ("a,a\n1,2\n", r#"two columns called "a""#),
         ],
     );
     assert_eq!(outcomes("", "sc.csv_file($path, $cut)", &["", "\n \n", "a,b\n"]), ["", "", ""]);
+}
+
+#[test]
+fn an_optional_field_does_not_miss_its_values_by_a_spelling() {
+    let cases = [("n,user\n1,a", r#"no column for the field `usr`, but has "user""#), ("n,host\n1,a", "(1,None)")];
+    assert_outcomes_mention("", "sc.csv_file[(n: Int, usr: Option[String])]($path, $cut)", &cases);
+    let lines = [r#"{"user_id":1}"#, r#"{"userId":2,"user_id":1}"#, r#"{"user_id":1,"userId":2}"#, r#"{"user":1}"#];
+    let rows = outcomes("", "sc.json_file[(userId: Option[Int])]($path, $cut).map(_.userId)", &lines);
+    assert_eq!(rows, ["Some(1)", "Some(2)", "Some(2)", "None"]);
+}
+
+#[test]
+fn saved_csv_reads_back() {
+    let code = r#"val texts = Seq(" a ", "x|y", "z|w", "u|v")
+        sc.parallelize(texts).save_csv("a.csv")
+        sc.csv_file("a.csv").map(_("value")).collect().to_seq == texts"#;
+    Sandbox::new().eval(code).assert_prints("true\n");
+}
+
+#[test]
+fn inference_says_why_no_class_fits() {
+    let code = r#"Json.infer(sc.parallelize(Seq("""{"a":1,"":1}""")))"#;
+    Sandbox::new().eval(code).assert_fails(1, &["a key is empty"]);
 }
 
 #[test]

@@ -99,6 +99,8 @@ fn charts_have_bars_for_rows_and_bins_for_numbers() {
     let bins = sandbox.eval("Seq(0.1, 0.3, 0.3, 1.95, 1.0 / 0).chart()");
     assert_mentions(&bins.stdout, &[" [0.1, 0.2)  1 █", "\n [0.2, 0.3)  0\n [0.3, 0.4)  2 █", "\n   [1.9, 2)  1 █"]);
     assert_eq!(bins.stderr, "left out, as NaN or infinite: 1 of the numbers\n");
+    let durations = sandbox.eval(r#"Seq("a" -> 5.seconds).chart(); Seq(1.second, 2.seconds).chart()"#);
+    assert_mentions(&durations.stdout, &[" a  5s █", " [1s, 1.05s)  1 █"]);
     sandbox.eval(r#"Seq("a").chart()"#).assert_fails(1, &["a chart needs numbers", "count_by"]);
 }
 

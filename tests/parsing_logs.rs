@@ -40,7 +40,11 @@ fn each_statement_gets_one_exact_note_however_its_rows_are_found() {
 #[test]
 fn a_note_claims_no_total_until_every_line_has_been_read() {
     let outcome = with_log().eval(&format!(r#"sc.text_file("logs", 1).{PARSE}.take(2).length"#));
-    assert_gives(outcome, "2\n", "note: parse skipped 1 of the lines read so far, first at app.log:2; see .rejects\n");
+    assert_gives(
+        outcome,
+        "2\n",
+        "note: parse skipped 1 of the lines read so far, first at app.log:2; see the RDD's `rejects`\n",
+    );
 }
 
 #[test]
@@ -61,7 +65,7 @@ fn lines_from_no_file_are_counted_too() {
            sc.parallelize(lines).{PARSE}.count()"#
     );
     let notes = "note: parse skipped 1 of 2 lines of a local collection\n\
-                 note: parse skipped 1 of 2 lines, first \"\\u{1b}[2J\"; see .rejects\n";
+                 note: parse skipped 1 of 2 lines, first \"\\u{1b}[2J\"; see the RDD's `rejects`\n";
     assert_gives(Sandbox::new().eval(&code), "List((1))\n1\n", notes);
 }
 
@@ -130,6 +134,24 @@ fn each_file_starts_in_the_given_year() {
         println(days.map(_.year - 2000).mk_string(" "))
     }"#;
     sandbox.eval(code).assert_prints(&"14 15 14 15 15 16 14 14\n".repeat(2));
+}
+
+#[test]
+fn lines_that_are_left_out_still_count_for_the_year() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", "Jan  5 00:00:00 h p: ERR\nJun  1 00:00:00 h p: ok\nDec 30 00:00:00 h p: ERR\n");
+    sandbox.write("b.log", "Dec 30 00:00:00 h p: ok\nJan  1 00:00:00 h p: ERR\n");
+    let code = r#"for (partitions <- Seq(1, 9)) {
+        val lines = sc.text_file("*.log", partitions)
+        println(lines.grep("ERR").grep("p").cache().parse_syslog(year = 2016).map(_.at.year).collect())
+        println(lines.parse(p"{at:%b %e %T} {_}: ERR", year = 2016).map(_.at.year).collect())
+        println(lines.grep("Jan  1", context = 1).parse_syslog(year = 2016).map(_.at.year).collect())
+        println(lines.filter(_.contains("ERR")).parse_syslog(year = 2016).map(_.at.year).take(2))
+    }"#;
+    let years = "Array(2016, 2016, 2017)\nArray(2016, 2016, 2017)\nArray(2016, 2017)\nArray(2016, 2016)\n";
+    for outcome in [sandbox.eval(code), sandbox.run(&["--master", "local-cluster[2]", "-e", code])] {
+        assert_eq!(outcome.stdout, years.repeat(2), "{}", outcome.stderr);
+    }
 }
 
 #[test]

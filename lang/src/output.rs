@@ -51,7 +51,8 @@ pub enum Format {
 /// Appends one record of CSV, without its line ending. Each cell says whether it is a number.
 pub(crate) fn write_csv<'a>(out: &mut String, cells: impl Iterator<Item = (&'a str, bool)>, sep: char, is_exact: bool) {
     let start = out.len();
-    for (position, (cell, is_number)) in cells.enumerate() {
+    let mut cells = cells.enumerate().peekable();
+    while let Some((position, (cell, is_number))) = cells.next() {
         if position > 0 {
             out.push(sep);
         }
@@ -59,7 +60,13 @@ pub(crate) fn write_csv<'a>(out: &mut String, cells: impl Iterator<Item = (&'a s
         let cell = if is_guarded { Cow::Owned(format!("'{cell}")) } else { Cow::Borrowed(cell) };
         // Some readers trim a cell that has no quotes.
         let has_blank_end = cell.trim().len() < cell.len();
-        if has_blank_end || cell.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r')) || cell.contains(sep) {
+        // Where a row has no separator, a reader may take another sign for it.
+        let seems_split = position == 0 && cells.peek().is_none() && cell.contains([',', '\t', ';', '|']);
+        if has_blank_end
+            || seems_split
+            || cell.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'))
+            || cell.contains(sep)
+        {
             out.extend(["\"", &cell.replace('"', "\"\""), "\""]);
         } else {
             out.push_str(&cell);
@@ -135,7 +142,8 @@ mod tests {
     #[test]
     fn formulas_are_disarmed_and_numbers_are_not() {
         for formula in ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "＝1", "-inf", "--1", "+"] {
-            assert_eq!((csv(&[formula], false), csv(&[formula], true)), (format!("'{formula}"), formula.to_owned()));
+            let cell = |is_exact| csv(&[formula], is_exact).trim_matches('"').to_owned();
+            assert_eq!((cell(false), cell(true)), (format!("'{formula}"), formula.to_owned()));
         }
         for harmless in ["-", "-5", "+1.5", "-1e-3", "a=b", "1-2"] {
             assert_eq!(csv(&[harmless], false), harmless);

@@ -161,8 +161,8 @@ impl Sieve {
             FirstSkipped::Bookmarked(_) => String::new(),
         };
         let out_of = if is_finished { format!("{total} lines") } else { "the lines read so far".to_owned() };
-        let binding = self.binding.get().map_or("", String::as_str);
-        Some(format!("{} skipped {skipped} of {out_of}{first}; see {binding}.rejects", self.method))
+        let rejects = self.binding.get().map_or("the RDD's `rejects`".to_owned(), |name| format!("{name}.rejects"));
+        Some(format!("{} skipped {skipped} of {out_of}{first}; see {rejects}", self.method))
     }
 }
 

@@ -57,17 +57,18 @@ builtins! {
     }
 
     /// The layout of the file that the task is reading, with the column of each field or -1. A NUL asks for the
-    /// separator to be found.
+    /// separator to be found. `reading` is the options `header` and `keep_all`.
     fn Runtime::csv_layout(
         machine: &mut Machine,
         dialect: (char, bool),
-        has_header: bool,
+        reading: (bool, bool),
         skipped_lines: usize,
         fields: Array<(&str, bool)>,
     ) -> Result<(Measures, Header, Vec<i64>), Fault> {
         let Dialect { separator, has_quotes } = dialect_of(dialect);
         let separator = (separator != 0).then_some(separator);
-        let request = header::Request { separator, has_quotes, has_header, skipped_lines, fields: fields.collect() };
+        let ((has_header, keeps_all), fields) = (reading, fields.collect());
+        let request = header::Request { separator, has_quotes, has_header, keeps_all, skipped_lines, fields };
         let layout = header::layout(file_of(machine)?, &request)?;
         let measures = ((layout.dialect.separator.into(), has_quotes), layout.data_start as usize, layout.width);
         let columns = layout.columns.iter().map(|column| column.map_or(-1, |column| column as i64)).collect();

@@ -14,12 +14,16 @@ use crate::{
 
 builtins! {
     /// Puts the value of each of `keys` in its slot, and says whether `text` is an object. Of a repeated key the last
-    /// value counts.
+    /// value counts. A key that is spelt otherwise counts where none is exact.
     fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> bool {
         let mut values = values;
         values.clear();
         let found = json::members(text, |key, value| {
             if let Some(slot) = keys.clone().position(|wanted| key.is(wanted)) {
+                values.set(slot, value);
+            } else if let Some(slot) = keys.clone().position(|wanted| key.resembles(wanted))
+                && values.is_empty_at(slot)
+            {
                 values.set(slot, value);
             }
         });
@@ -76,7 +80,10 @@ builtins! {
     }
 
     /// Case classes that fit these lines.
-    fn Runtime::infer_classes(lines: Array<&str>, name: &str) -> Option<String> {
-        infer::classes(lines, name, syntax::is_reserved)
+    fn Runtime::infer_classes(lines: Array<&str>, name: &str) -> Result<String, Fault> {
+        infer::classes(lines, name, syntax::is_reserved).map_err(|reason| {
+            Fault::exception("IllegalArgumentException", format!("no class fits these lines: {reason}"))
+                .help("`sc.json_file(path)` reads any JSON lines without a class")
+        })
     }
 }

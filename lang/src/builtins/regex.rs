@@ -198,6 +198,14 @@ builtins! {
         })
     }
 
+    /// The name and the number of each group that has a name.
+    fn Runtime::named_groups(pattern: &str, given: Array<&str>) -> Result<Vec<(String, usize)>, Fault> {
+        with_regex(pattern, |regex| {
+            let named = given.zip(1..=regex.group_count()).chain(regex.named_groups());
+            Ok(named.map(|(name, number)| (name.to_owned(), number)).collect())
+        })
+    }
+
     fn Runtime::group_named(pattern: &str, name: &str) -> Result<usize, Fault> {
         with_regex(pattern, |regex| Ok(regex.group_index(name)))?.ok_or_else(|| {
             let message = format!("the pattern {} has no group named {}", quoted(pattern), quoted(name));

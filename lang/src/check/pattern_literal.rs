@@ -20,7 +20,7 @@ impl Checker {
             Some(Kind::Int) => Ok(Con::Int.into()),
             Some(Kind::Double) => Ok(Con::Double.into()),
             Some(Kind::Boolean) => Ok(Con::Bool.into()),
-            Some(Kind::Duration) => self.library_type("Duration", []),
+            Some(Kind::Duration { .. }) => self.library_type("Duration", []),
             Some(Kind::Time(_)) => self.library_type("Time", []),
         });
         let types: Vec<Ty> = types.collect::<Checked<_>>()?;

@@ -20,9 +20,10 @@ pub(super) enum Reflection {
     Schema,
     Each,
     Build,
-    /// These two reject the program.
+    /// These three reject the program.
     Unreadable,
     NotALine,
+    Unranked,
 }
 
 impl Reflection {
@@ -37,6 +38,7 @@ impl Reflection {
             "build" => Self::Build,
             "unreadable" => Self::Unreadable,
             "not_a_line" => Self::NotALine,
+            "unranked" => Self::Unranked,
             _ => return None,
         })
     }
@@ -73,6 +75,8 @@ impl Checker {
                 Err(Diagnostic::new(format!("expected strings or rows of `sc.lines`, found {subject}"))
                     .help("pick the text first, as in `map(_.message)`"))
             }
+            Reflection::Unranked => Err(Diagnostic::new(format!("values of type {subject} have no percentiles"))
+                .help("pick an Int, a Double or a Duration first, as in `map(_.ms)`")),
             Reflection::Unreadable => {
                 Err(Diagnostic::new(format!("a {subject} cannot be read from the text of a field"))
                     .help("a field may be a String, Int, Double, Boolean, Char or Time, or an Option of one"))

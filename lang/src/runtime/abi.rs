@@ -366,6 +366,11 @@ impl<'a> Parts<'a> {
         self.strings.fill([0, 0]);
     }
 
+    #[inline]
+    pub fn is_empty_at(&self, index: usize) -> bool {
+        matches!(self.strings.get(index), Some([_, 0]))
+    }
+
     /// Does nothing if the array has no such item.
     #[inline]
     pub fn set(&mut self, index: usize, part: &'a str) {

@@ -15,7 +15,8 @@ const PLAIN_BAR: usize = 40;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 pub fn draw(mut columns: Vec<Column>, mut rows: Vec<Vec<String>>, canvas: Canvas) -> Drawing {
-    let value = |row: &Vec<String>| row.last()?.parse().ok().filter(|value: &f64| value.is_finite());
+    let number = |cell: &String| cell.parse().ok().or_else(|| Some(lang::parse_duration(cell)? as f64));
+    let value = |row: &Vec<String>| number(row.last()?).filter(|value: &f64| value.is_finite());
     let values: Vec<f64> = rows.iter().map(|row| value(row).unwrap_or(0.0)).collect();
     numbers::round(&columns, &mut rows);
     columns.iter_mut().for_each(|column| column.heading.clear());

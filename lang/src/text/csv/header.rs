@@ -3,7 +3,10 @@
 
 use std::cmp::Reverse;
 
-use super::{Dialect, asides, cells_of, lines_of, names::simplified};
+use super::{
+    Dialect, asides, cells_of, lines_of,
+    names::{is_near_miss, simplified},
+};
 use crate::{fault::Fault, host::TextFile, text::quoted};
 
 /// The header must be within so many bytes and rows of the start.
@@ -13,12 +16,16 @@ const HEAD_ROWS: usize = 100;
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
 /// The most names of columns that a message lists.
 const MAX_LISTED: usize = 20;
+/// How many rows may pass for a title that has as many cells as the header.
+const MAX_TITLE_ROWS: usize = 10;
 
 /// What the user said.
 pub struct Request<'a> {
     pub separator: Option<u8>,
     pub has_quotes: bool,
     pub has_header: bool,
+    /// Whether rows that look like something else are data all the same.
+    pub keeps_all: bool,
     pub skipped_lines: usize,
     /// The name of each field, and whether it must have a column. There are none if the rows are maps.
     pub fields: Vec<(&'a str, bool)>,
@@ -73,7 +80,7 @@ pub fn layout(file: &dyn TextFile, request: &Request) -> Result<Layout, Fault> {
         Fault::exception("IllegalArgumentException", format!("{} {message}", file.name())).help(help)
     };
     let table = match tables.iter().find(|table| table.rows.is_empty()) {
-        None if request.has_header => return with_header(&tables, &request.fields).map_err(problem),
+        None if request.has_header => return with_header(&tables, request).map_err(problem),
         None => most_regular(&tables).map_err(problem)?,
         Some(empty) if is_all => empty,
         Some(_) => {
@@ -100,11 +107,15 @@ pub fn layout(file: &dyn TextFile, request: &Request) -> Result<Layout, Fault> {
 /// What is wrong with a file, and what to do about it.
 struct Problem(String, String);
 
-fn with_header(tables: &[Table], fields: &[(&str, bool)]) -> Result<Layout, Problem> {
+fn with_header(tables: &[Table], request: &Request) -> Result<Layout, Problem> {
+    let fields = &request.fields;
     if fields.is_empty() {
         let table = most_regular(tables)?;
         let header = table.first_after_title()?;
         table.check_names(header)?;
+        if !request.keeps_all {
+            table.check_no_later_header(header)?;
+        }
         return Ok(table.layout(header, Vec::new()));
     }
     let simple_fields: Vec<String> = fields.iter().map(|(name, _)| simplified(name)).collect();
@@ -123,7 +134,8 @@ fn with_header(tables: &[Table], fields: &[(&str, bool)]) -> Result<Layout, Prob
     };
     let row = &table.rows[header];
     let columns = fields.iter().map(|&(name, is_required)| column_of(name, is_required, row));
-    let columns = columns.collect::<Result<_, _>>()?;
+    let columns = columns.collect::<Result<Vec<_>, _>>()?;
+    check_spelling(fields, &columns, row)?;
     let width = row.cells.len();
     if table.rows[..header].iter().any(|above| above.cells.len() == width && !above.is_title(width)) {
         let message = format!("has its header on line {}, below what looks like data", row.line);
@@ -193,6 +205,20 @@ impl Table {
             return Err(Problem(message, format!("if that line is a title, `skip = {line}` leaves it out")));
         }
         Ok(header)
+    }
+
+    /// A title with separators in it passes for a header, but then the real one stands out from the numbers below it.
+    fn check_no_later_header(&self, header: usize) -> Result<(), Problem> {
+        let rows = &self.rows[header..];
+        let cells: Vec<&[String]> = rows.iter().map(|row| &*row.cells).collect();
+        let is_header = |&row: &usize| {
+            let is_known = cells[row] == cells[0] || row == 1 && asides::starts_with_units(&cells[1..]);
+            !is_known && asides::starts_with_names(&cells[row..], if rows[row].follows_blank { 1 } else { row + 1 })
+        };
+        let Some(later) = (1..rows.len()).take(MAX_TITLE_ROWS).find(is_header) else { return Ok(()) };
+        let (first, later) = (rows[0].line, rows[later].line);
+        let help = format!("`skip = {}` takes line {later}, and `keep_all = true` reads it as data", later - 1);
+        Err(Problem(format!("could have its header on line {first} or on line {later}"), help))
     }
 
     /// Every column must be able to be a key of a map. The first often has no name because it numbers the rows.
@@ -268,6 +294,21 @@ fn column_of(field: &str, is_required: bool, header: &Row) -> Result<Option<usiz
             Err(Problem(format!("has two columns for the field `{field}`: {one} and {other}"), help.into()))
         }
     }
+}
+
+/// A field that needs no column would keep its default in every row if its name were mistyped.
+fn check_spelling(fields: &[(&str, bool)], columns: &[Option<usize>], header: &Row) -> Result<(), Problem> {
+    for ((field, _), _) in fields.iter().zip(columns).filter(|(_, column)| column.is_none()) {
+        let mut spare = header.cells.iter().enumerate().filter(|&(column, _)| !columns.contains(&Some(column)));
+        if let Some((_, name)) = spare.find(|(_, name)| is_near_miss(&simplified(field), &simplified(name))) {
+            let message = format!("has no column for the field `{field}`, but has {}", quoted(name));
+            return Err(Problem(
+                message,
+                "spell the field as that column, or give the column a field of its own".into(),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn no_column(field: &str, header: &Row) -> Problem {

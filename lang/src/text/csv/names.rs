@@ -9,3 +9,10 @@ pub fn letters(name: &str) -> impl Iterator<Item = char> {
     let is_all_signs = !name.chars().any(char::is_alphanumeric);
     name.chars().filter(move |c| is_all_signs || c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
+
+/// Whether two simplified names are a slip of the hand apart. `line1` and `line2` are not.
+pub fn is_near_miss(one: &str, other: &str) -> bool {
+    const MIN_LETTERS: usize = 3;
+    let has_same_digits = one.matches(char::is_numeric).eq(other.matches(char::is_numeric));
+    one.len().min(other.len()) >= MIN_LETTERS && has_same_digits && strsim::osa_distance(one, other) == 1
+}

@@ -55,14 +55,27 @@ fn start_of_time(line: &str) -> Option<usize> {
     memchr::memchr_iter(b'[', line.as_bytes()).find(|&at| line[..at].ends_with(' '))
 }
 
-/// Before the client there may be a virtual host, and after it the proxies that it came through.
+/// Before the client there may be a virtual host, and after it the proxies that it came through. A user's name may
+/// have spaces.
 fn client_and_user(who: &str) -> Option<(&str, &str)> {
-    let (rest, user) = who.rsplit_once(' ')?;
-    let (addresses, _identity) = rest.trim_ascii_end().rsplit_once(' ')?;
-    let first = addresses.split(',').next()?.trim_ascii_end();
+    let (addresses, user) = who.split_once(" - ").or_else(|| around_identity(who))?;
+    let (first, user) = (addresses.split(',').next()?.trim_ascii_end(), user.trim_ascii_start());
     match first_word(first) {
         (client, "") => Some((client, user)),
         (_host, client) => (!client.contains(' ')).then_some((client, user)),
+    }
+}
+
+/// An identity that is not `-` is the first word after the addresses, or else the last but one.
+fn around_identity(who: &str) -> Option<(&str, &str)> {
+    let is_address = |word: &str| word.contains(['.', ':']);
+    let (first, mut rest) = first_word(who);
+    loop {
+        let (word, user) = first_word(rest);
+        if !user.contains(' ') || is_address(first) && !is_address(word) {
+            return (!user.is_empty()).then_some((&who[..who.len() - rest.len()], user));
+        }
+        rest = user;
     }
 }
 

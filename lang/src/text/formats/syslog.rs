@@ -17,10 +17,12 @@ pub fn read(line: &str, calendar: Calendar) -> Result<[Slot; 6], &'static str> {
     let text = without_priority(line);
     let versioned = text.strip_prefix("1 ").filter(|_| text.len() < line.len());
     let (time, rest) = time_and_rest(versioned.unwrap_or(text), calendar)?;
-    let (host, rest) = first_word(rest.trim_ascii_end());
-    if host.is_empty() {
-        return Err("it has no host after the time");
-    }
+    let rest = rest.trim_ascii_end();
+    let (host, rest) = match first_word(rest) {
+        ("", _) => return Err("it has no host after the time"),
+        (word, _) if versioned.is_none() && is_tag(word) => (&rest[..0], rest),
+        host_and_rest => host_and_rest,
+    };
     let (program, pid, message) = match versioned {
         Some(_) => structured(rest).ok_or("its structured data is malformed")?,
         None => tagged(rest),
@@ -34,6 +36,11 @@ pub fn read(line: &str, calendar: Calendar) -> Result<[Slot; 6], &'static str> {
 /// The time of a line that does not say its year, as if it were in a leap year.
 pub fn yearless_time(line: &str) -> Option<i64> {
     Some(TRADITIONAL.read_start(without_priority(line), Calendar::LEAP.year, Calendar::LEAP.zone)?.0)
+}
+
+/// Whether a word is `sshd[12]:` or `kernel:`, as the first is where the host is left out. `fe80::` is a host.
+fn is_tag(word: &str) -> bool {
+    word.ends_with(':') && !word.ends_with("::")
 }
 
 fn without_priority(line: &str) -> &str {

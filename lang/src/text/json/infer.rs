@@ -27,14 +27,25 @@ enum Kind {
     Object(Vec<(String, Place)>),
 }
 
-/// Case classes to paste, of which the last is called `name`. `None` unless some line is an object with keys, and
-/// few enough. `is_reserved` says which words need backquotes as the name of a field.
-pub fn classes<'a>(lines: impl Iterator<Item = &'a str>, name: &str, is_reserved: fn(&str) -> bool) -> Option<String> {
+/// Case classes to paste, of which the last is called `name`. Or else the reason why none fits.
+/// `is_reserved` says which words need backquotes as the name of a field.
+pub fn classes<'a>(
+    lines: impl Iterator<Item = &'a str>,
+    name: &str,
+    is_reserved: fn(&str) -> bool,
+) -> Result<String, String> {
     let mut top = Place::default();
     lines.filter_map(|line| value(line).ok()).filter(|line| line.starts_with('{')).for_each(|line| top.add(line));
     let mut writer = Writer { classes: Vec::new(), uses: HashMap::new(), is_reserved };
     writer.type_of(&top, name);
-    (!writer.classes.is_empty()).then(|| writer.classes.join("\n"))
+    match top.kind {
+        _ if !writer.classes.is_empty() => Ok(writer.classes.join("\n")),
+        Kind::Object(fields) if fields.len() > MAX_FIELDS => Err(format!("they have over {MAX_FIELDS} different keys")),
+        Kind::Object(fields) if !fields.is_empty() => {
+            Err("a key is empty, or has a backquote or a control character, so no field can have its name".into())
+        }
+        _ => Err("none is a JSON object with keys".into()),
+    }
 }
 
 impl Place {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
 use super::unescape;
-use crate::text::{quoted, scan::LANES};
+use crate::text::{formats::is_same_name, quoted, scan::LANES};
 
 /// How deeply arrays and objects may nest.
 pub const MAX_DEPTH: usize = 128;
@@ -41,6 +41,14 @@ impl<'a> Key<'a> {
         }
         // Keys are short, and most of one length differ in their first byte, so a call to `memcmp` would not pay.
         self.inside.len() == name.len() && self.inside.bytes().zip(name.bytes()).all(|(own, other)| own == other)
+    }
+
+    /// Whether it differs from `name` only in case and in the signs between words. `_id` is not `id`.
+    #[inline]
+    pub fn resembles(self, name: &str) -> bool {
+        let ends =
+            |text: &str| [text.bytes().next(), text.bytes().next_back()].map(|end| Some(end?.to_ascii_lowercase()));
+        ends(self.inside) == ends(name) && is_same_name(name, self.inside)
     }
 
     #[inline(never)]

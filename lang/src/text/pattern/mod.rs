@@ -9,7 +9,7 @@ mod syntax;
 mod tests;
 mod value;
 
-use std::{cell::RefCell, mem, ops::Range};
+use std::{cell::RefCell, mem, ops::Range, slice};
 
 use memchr::memmem::Finder;
 
@@ -49,8 +49,8 @@ pub struct Pattern {
     rest: Option<usize>,
     /// Whether it starts with a hole and a space. That hole is the first word, even of an indented line.
     skips_indent: bool,
-    /// The first field that is a time with no year.
-    yearless: Option<usize>,
+    /// The first field that is a time with no year, and the numbers of its stretch and its piece.
+    yearless: Option<(usize, usize, usize)>,
     /// For [`Self::yearless_time`], whose caller has none.
     slots: RefCell<Vec<Slot>>,
 }
@@ -66,6 +66,8 @@ struct Stretch {
 enum Piece {
     Literal(Box<Finder<'static>>),
     Blanks,
+    /// A space at the end of a pattern: blanks, or the end of the line.
+    Break,
     /// With the number of its field.
     Value(Kind, Option<usize>),
 }
@@ -78,7 +80,8 @@ pub fn fields(source: &str) -> Result<Vec<(String, Option<Kind>)>, Fault> {
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, Fault> {
-        let elements = syntax::elements(source)?;
+        let mut elements = syntax::elements(source)?;
+        fit_to_neighbours(&mut elements);
         let skips_indent = matches!(elements[..], [(Element::Hole { kind: None, .. }, _), (Element::Blanks, _), ..]);
         let (mut stretches, mut open, mut fields) = (Vec::new(), Stretch::default(), 0..);
         for (element, written) in elements {
@@ -94,12 +97,17 @@ impl Pattern {
             });
             open.source += written;
         }
+        if let Some(last @ Piece::Blanks) = open.pieces.last_mut() {
+            *last = Piece::Break;
+        }
         let rest = open.gap.filter(|_| open.pieces.is_empty());
         stretches.push(open);
         stretches.retain(|stretch| !stretch.pieces.is_empty());
-        let yearless = stretches.iter().flat_map(|stretch| &stretch.pieces).find_map(|piece| match piece {
-            Piece::Value(Kind::Time(format), field) if format.needs_year() => *field,
-            _ => None,
+        let yearless = stretches.iter().enumerate().find_map(|(number, stretch)| {
+            stretch.pieces.iter().enumerate().find_map(|(place, piece)| match piece {
+                Piece::Value(Kind::Time(format), field) if format.needs_year() => Some(((*field)?, number, place)),
+                _ => None,
+            })
         });
         Ok(Self { stretches, rest, skips_indent, yearless, slots: vec![Slot::ABSENT; fields.start].into() })
     }
@@ -108,10 +116,15 @@ impl Pattern {
         self.yearless.is_some()
     }
 
-    /// The first time with no year that it finds in a line, as if it were in a leap year.
+    /// The first time with no year that it finds in a line, as if it were in a leap year. A line that does not match
+    /// still shows how time passes, so there the hole is looked for alone.
     pub fn yearless_time(&self, text: &str) -> Option<i64> {
-        let (field, mut slots) = (self.yearless?, self.slots.borrow_mut());
-        self.find(text, Calendar::LEAP, &mut slots).ok().map(|()| slots[field].0)
+        let ((field, stretch, piece), mut slots) = (self.yearless?, self.slots.borrow_mut());
+        if self.find(text, Calendar::LEAP, &mut slots).is_err() {
+            let hole = slice::from_ref(&self.stretches[stretch].pieces[piece]);
+            Search { text, calendar: Calendar::LEAP, slots: &mut slots }.find(hole, 0)?;
+        }
+        Some(slots[field].0)
     }
 
     /// Each stretch as it was written.
@@ -131,6 +144,21 @@ impl Pattern {
         }
         search.fill(self.rest, Slot::text(at..text.len()));
         Ok(())
+    }
+}
+
+/// Says how far the values may reach whose length depends on what comes after their hole.
+fn fit_to_neighbours(mut elements: &mut [(Element, &str)]) {
+    while let [(element, _), later @ ..] = elements {
+        match (element, &*later) {
+            (Element::Hole { kind: Some(Kind::Time(format)), .. }, [] | [(Element::Blanks, _)]) => format.read_on(),
+            (
+                Element::Hole { kind: Some(Kind::Duration { is_one_word }), .. },
+                [(Element::Blanks, _), (Element::Hole { kind: Some(Kind::Duration { .. }), .. }, _), ..],
+            ) => *is_one_word = true,
+            _ => {}
+        }
+        elements = later;
     }
 }
 
@@ -172,6 +200,10 @@ impl Search<'_> {
             [Piece::Value(kind, _), ..] => (from..bytes.len())
                 .filter(|&start| kind.may_start(bytes, start))
                 .find_map(|start| Some(start..self.follow(pieces, start)?)),
+            [Piece::Break, ..] => match Positions::new(&bytes[from..], BLANKS).next() {
+                Some(length) => Some(from + length..self.end_of_blanks(from + length)),
+                None => (from < bytes.len()).then_some(bytes.len()..bytes.len()),
+            },
             [] => Some(from..from),
         }
     }
@@ -192,6 +224,7 @@ impl Search<'_> {
                     bytes.get(at..end)?.iter().eq(literal.needle()).then_some(end)?
                 }
                 Piece::Blanks => Some(self.end_of_blanks(at)).filter(|&end| end > at)?,
+                Piece::Break => Some(self.end_of_blanks(at)).filter(|&end| end > at || end == bytes.len())?,
                 Piece::Value(kind, field) => {
                     let (end, slot) = kind.read(self.text, at, self.calendar)?;
                     self.fill(*field, slot);

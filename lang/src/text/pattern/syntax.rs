@@ -75,7 +75,7 @@ fn hole(inside: &str) -> Result<Element, Fault> {
         "Int" | "Long" => Some(Kind::Int),
         "Double" => Some(Kind::Double),
         "Boolean" => Some(Kind::Boolean),
-        "Duration" => Some(Kind::Duration),
+        "Duration" => Some(Kind::Duration { is_one_word: false }),
         "Time" => Some(Kind::Time(Format::ISO)),
         format if format.contains('%') => Some(Kind::Time(Format::new(format)?)),
         other => {

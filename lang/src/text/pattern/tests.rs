@@ -48,6 +48,42 @@ fn a_value_is_never_part_of_a_longer_one() {
 }
 
 #[test]
+fn a_value_is_read_whole_or_not_at_all() {
+    check("took {d:Duration}", "took 1m 30s 200 OK", "90000000");
+    check("took {d:Duration} in all", "took 1h 1 min in all", "3660000000");
+    check("{a:Duration} {b:Duration}", "1m 30s", "60000000|30000000");
+    for line in ["0xff", "0xf3", "1e-3", "1E+3", "1e3"] {
+        check("{n:Int}", line, "no match");
+    }
+    check("{n:Int} ms", "1e-3 ms", "no match");
+    check("took {n:Int}ms", "took 12ms", "12");
+    check("{n:Int}", "10xfaster", "10");
+    for line in [
+        "1970-01-01 1:00:00 PM",
+        "1970-01-01  13:00:00",
+        "1970-01-01 15:00:00+02:00",
+        "1970-01-01 15:00:00.000 +0200 up",
+        "1970-01-01 15:00:00 UTC+02:00",
+        "1970-01-01 11:00:00am GMT-2",
+        "1970-01-01 13:00:00 PM: suspend",
+    ] {
+        check("{at:Time}", line, "46800000000");
+        check("{at:%F %T}", line, "46800000000");
+    }
+    check("{at:%a %F %T}", "Thu 1970-01-01 02:00:01+02:00", "1000000");
+    check("{at:Time}", "1970-01-01_12:00:01 AM", "1000000");
+    check("{at:Time}", "1970-01-01T130000 1970-01-01_13-00-00", "no match");
+}
+
+#[test]
+fn a_final_space_matches_the_end_of_the_line() {
+    check("user {name} ", "user ann", "ann");
+    check("user {name} ", "user ann left", "ann");
+    check("user {name} ", "user ", "no match");
+    check("port {n:Int} ", "port 22", "22");
+}
+
+#[test]
 fn a_time_is_found_anywhere() {
     check("{at:%F %T},{_} {level} [", "é 1970-01-01 00:00:02,250 INFO [main]", "2000000|INFO");
     check("[{at:Time}]", "[x] [1970-01-01T01:00:00+01:00]", "0");
@@ -89,6 +125,8 @@ fn oracle(elements: &[&str], line: &str, at: usize, is_sought: bool) -> Option<V
     let end_of = |text: &str, run: &[char]| line.len() - text.trim_start_matches(run).len();
     match element {
         "{}" | "{_}" if later.is_empty() => go_on(line.len(), true),
+        "{}" | "{_}" if later == [" "] && rest.is_empty() => None,
+        " " if later.is_empty() && rest.is_empty() => go_on(at, false),
         "{}" | "{_}" => (at..=line.len()).filter(|&end| line.is_char_boundary(end)).find_map(|end| go_on(end, true)),
         " " => go_on(Some(end_of(rest, &[' ', '\t'])).filter(|&end| end > at)?, false),
         "{:Int}" => {

@@ -17,6 +17,18 @@ const SAMPLE_SECOND: i64 = 1_450_000_271;
 pub struct Format {
     reader: Reader,
     needs_year: bool,
+    end: End,
+    reads_on: bool,
+}
+
+/// What a format ends in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    /// The whole seconds of a time that has a date and no offset.
+    Seconds,
+    /// Another part of the time of day, likewise.
+    Clock,
+    Other,
 }
 
 enum Reader {
@@ -28,7 +40,7 @@ enum Reader {
 
 impl Format {
     /// ISO 8601 as logs write it: a date, and then perhaps a `T` or a space, a time of day and an offset.
-    pub const ISO: Self = Self { reader: Reader::Iso, needs_year: false };
+    pub const ISO: Self = Self { reader: Reader::Iso, needs_year: false, end: End::Other, reads_on: false };
 
     /// A format in the directives of `strptime`. The empty one is [`Self::ISO`].
     pub fn new(format: &str) -> Result<Self, Fault> {
@@ -51,7 +63,18 @@ impl Format {
         let has_year = fields.year().is_some() || fields.iso_week_year().is_some() || fields.timestamp().is_some();
         let has_date = fields.month().is_some() || fields.day().is_some() || fields.day_of_year().is_some();
         let reader = Steps::new(format).map_or_else(|| Reader::Jiff(format.into()), Reader::Steps);
-        Ok(Self { reader, needs_year: has_date && !has_year })
+        let end = match format.as_bytes() {
+            _ if !has_date || fields.offset().is_some() || fields.iana_time_zone().is_some() => End::Other,
+            [.., b'%', b'T' | b'S'] => End::Seconds,
+            [.., b'%', b'M' | b'R' | b'N' | b'p' | b'P'] | [.., b'%' | b'.' | b'1'..=b'9', b'f'] => End::Clock,
+            _ => End::Other,
+        };
+        Ok(Self { reader, needs_year: has_date && !has_year, end, reads_on: false })
+    }
+
+    /// Makes it take any fraction, `PM` or offset that follows its time of day, as [`Self::ISO`] does.
+    pub fn read_on(&mut self) {
+        self.reads_on = self.end != End::Other;
     }
 
     /// Whether it has a month or a day, but no year.
@@ -74,7 +97,14 @@ impl Format {
         match &self.reader {
             Reader::Iso => reading.iso()?,
             Reader::Steps(steps) => steps.read(&mut reading)?,
+            Reader::Jiff(format) if self.reads_on => {
+                let (time, length) = read_with_jiff(format, text, year, &Zone::UTC)?;
+                reading = Reading::after(Zone::UTC.clock_at(time).ok()?, text.get(length..)?);
+            }
             Reader::Jiff(format) => return read_with_jiff(format, text, year, zone),
+        }
+        if self.reads_on {
+            reading.ending(self.end == End::Seconds)?;
         }
         Some((reading.time(zone)?, text.len() - reading.unread()))
     }

@@ -1,7 +1,7 @@
 //! Reads the common directives, with no allocation even when the text does not fit.
 
 use jiff::{
-    civil::{Date, Time},
+    civil::{Date, DateTime, Time},
     tz::Offset,
 };
 
@@ -101,6 +101,13 @@ impl<'a> Reading<'a> {
         Self { rest: text.as_bytes(), year, month: 1, day: 1, hour: 0, minute: 0, second: 0, micros: 0, offset: None }
     }
 
+    /// One that has read `clock`, and goes on with `text`.
+    pub fn after(clock: DateTime, text: &'a str) -> Self {
+        let (hour, minute, second) = (clock.hour(), clock.minute(), clock.second());
+        let (month, day, micros) = (clock.month(), clock.day(), clock.subsec_nanosecond() / 1000);
+        Self { month, day, hour, minute, second, micros, ..Self::new(text, clock.year()) }
+    }
+
     #[inline(always)]
     pub fn unread(&self) -> usize {
         self.rest.len()
@@ -126,25 +133,50 @@ impl<'a> Reading<'a> {
     pub fn iso(&mut self) -> Option<()> {
         let separator = *self.rest.get(4).filter(|byte| b"-/.".contains(byte))?;
         self.date(separator)?;
-        let [b'T' | b't' | b' ', clock @ ..] = self.rest else { return Some(()) };
-        let ([b'0'..=b'9', b'0'..=b'9', b':', ..] | [b'0'..=b'9', b':', ..]) = clock else { return Some(()) };
+        let clock = match self.rest {
+            [b'T' | b't' | b'_', clock @ ..] => clock,
+            [b' ', clock @ ..] => clock.trim_ascii_start(),
+            _ => return Some(()),
+        };
+        let ([b'0'..=b'9', b'0'..=b'9', b':', ..] | [b'0'..=b'9', b':', ..]) = clock else {
+            // A time of day in another notation must not pass for midnight.
+            return match self.rest {
+                [b'T', b'0'..=b'9', ..]
+                | [b'_', b'0'..=b'2', b'0'..=b'9', b'-' | b'_' | b'.' | b'0'..=b'5', b'0'..=b'9', ..] => None,
+                _ => Some(()),
+            };
+        };
         self.rest = clock;
         self.hour = self.small_number()?;
         self.minute = self.literal(b':').and_then(|()| self.two_digits())?;
-        if self.literal(b':').is_some() {
+        let has_seconds = self.literal(b':').is_some();
+        if has_seconds {
             self.second = self.two_digits()?;
-            // A comma before fewer digits is more likely to start the next field.
-            if let [b'.', b'0'..=b'9', ..] | [b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..] = self.rest {
-                self.rest = &self.rest[1..];
-                self.fraction()?;
-            }
+        }
+        self.ending(has_seconds)
+    }
+
+    /// Whichever follow a time of day: a fraction of its seconds, `AM` or `PM`, and an offset.
+    #[inline(always)]
+    pub fn ending(&mut self, has_seconds: bool) -> Option<()> {
+        // A comma before fewer digits is more likely to start the next field.
+        if has_seconds && let [b'.', b'0'..=b'9', ..] | [b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..] = self.rest {
+            self.rest = &self.rest[1..];
+            self.fraction()?;
+        }
+        if let [half @ (b'A' | b'a' | b'P' | b'p'), b'M' | b'm', rest @ ..] =
+            self.rest.strip_prefix(b" ").unwrap_or(self.rest)
+            && (1..=12).contains(&self.hour)
+            && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+        {
+            (self.hour, self.rest) = (self.hour % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 }, rest);
         }
         let before = self.rest;
         let is_apart = self.literal(b' ').is_some();
         let has_offset = self.offset().is_some();
         // Neither ` Zookeeper` nor ` -12` is an offset.
         let is_word = self.rest.first().is_some_and(u8::is_ascii_alphanumeric);
-        let is_brief = before.len() - self.rest.len() <= " -12".len() && !before.starts_with(b" UTC");
+        let is_brief = before.len() - self.rest.len() <= " -12".len() && !matches!(before, [_, b'U' | b'G', ..]);
         if !has_offset || is_word || is_apart && is_brief && !self.rest.is_empty() {
             (self.rest, self.offset) = (before, None);
         }
@@ -201,19 +233,21 @@ impl<'a> Reading<'a> {
         (length > 0).then_some(())
     }
 
-    /// `Z`, `UTC`, `+02`, `+0200` or `+02:00`.
+    /// `Z`, `UTC`, `GMT`, `+02`, `+0200`, `+02:00` or `UTC+2`.
     #[inline(always)]
     fn offset(&mut self) -> Option<()> {
-        let (sign, rest) = match self.rest {
-            [b'Z' | b'z', rest @ ..] | [b'U', b'T', b'C', rest @ ..] => (0, rest),
-            [b'+', rest @ ..] => (1, rest),
-            [b'-', rest @ ..] => (-1, rest),
+        let named = self.rest.strip_prefix(b"UTC").or(self.rest.strip_prefix(b"GMT"));
+        let (sign, rest) = match named.unwrap_or(self.rest) {
+            [b'+', rest @ ..] if rest.first().is_some_and(u8::is_ascii_digit) => (1, rest),
+            [b'-', rest @ ..] if rest.first().is_some_and(u8::is_ascii_digit) => (-1, rest),
+            rest if named.is_some() => (0, rest),
+            [b'Z' | b'z', rest @ ..] => (0, rest),
             _ => return None,
         };
         self.rest = rest;
         let mut minutes = 0;
         if sign != 0 {
-            minutes = 60 * i32::from(self.two_digits()?);
+            minutes = 60 * i32::from(if named.is_some() { self.small_number() } else { self.two_digits() }?);
             if let [b':', b'0'..=b'9', ..] | [b'0'..=b'9', ..] = self.rest {
                 self.literal(b':');
                 minutes += i32::from(self.two_digits().filter(|&minutes| minutes < 60)?);
