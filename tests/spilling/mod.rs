@@ -52,6 +52,8 @@ fn a_group_that_cannot_fit_fails_its_job_and_names_the_key() {
     terminal.paste(SKEWED.trim());
     let failure = terminal.enter("rows.groupByKey().count()");
     assert!(failure.contains("the group of the key hot needs at least"), "{failure}");
+    let long_key = "rows.map(_.swap).mapValues(_.length).groupByKey().map(_._2.size).max()";
+    assert!(terminal.enter(long_key).contains("Int = 300000"), "only the values of a group have to fit");
     assert!(terminal.enter(r#"rows.filter(_._1 != "hot").groupByKey().count()"#).contains("Int = 30000"));
 }
 
@@ -74,8 +76,8 @@ fn large_records_and_combiners_pass_through_a_small_heap() {
         def on_disk[T](rdd: RDD[T]) = rdd.persist(StorageLevel.DISK_ONLY).count()
         println(on_disk(numbers(20).map(_ => new Array[Int](700000))))
         println(on_disk(numbers(12000).map(i => if (i < 10000) "" else "x" * 50000)))
-        def combined(count: Int, length: Int) =
-          numbers(count).map((_, 0)).combineByKey[Array[Int]](_ => new Array[Int](length), (a, _) => a, (a, _) => a, 1, false)
+        def combined(count: Int, length: Int) = numbers(count).map((_, 0))
+          .combineByKey[Array[Int]](_ => new Array[Int](length), (a, _) => a, (a, _) => a, 1, false)
         println((combined(300, 40000).count(), combined(2000, 8000).count()))
         val (zeros, few) = (numbers(1500000).map(_ => (0, 0)), numbers(2).map((_, 0)))
         println((zeros.fullOuterJoin(few).count(), few.fullOuterJoin(zeros).count(), zeros.intersection(few).count()))"#;
