@@ -134,7 +134,7 @@ impl Job {
     }
 
     pub fn is_over(&self) -> bool {
-        self.relayed >= self.end
+        self.relayed >= self.end || (self.has_failed && self.may_be_stalled())
     }
 
     /// Accepts an attempt, unless another was first. `computed` are the blocks that it stored.

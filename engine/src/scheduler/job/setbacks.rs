@@ -73,9 +73,14 @@ impl Job {
         workers.ids().find(|worker| !tried.contains(worker))
     }
 
+    /// Whether the tasks that are left may be waiting for evicted blocks. A job that has failed does not restore those.
+    pub(super) fn may_be_stalled(&self) -> bool {
+        self.setbacks.has_lost_blocks && self.running.is_empty()
+    }
+
     /// Planning stages takes a walk over all tasks, so after evictions it waits until the job can go no further.
     pub(super) fn repair_if_stalled(&mut self, catalog: &Catalog) -> bool {
-        let is_due = self.setbacks.has_lost_blocks && self.running.is_empty() && !self.has_failed;
+        let is_due = self.may_be_stalled() && !self.has_failed;
         if is_due {
             self.setbacks.has_lost_blocks = false;
             self.repair(catalog);

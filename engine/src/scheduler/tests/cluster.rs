@@ -9,6 +9,9 @@ use crate::{
     *,
 };
 
+/// The fault of a task whose input was evicted or damaged. A job ends with it after too many of those.
+pub const MISSING_INPUT: usize = usize::MAX - 1;
+
 pub const MAX_STEPS: usize = 5;
 
 pub struct Cluster {
@@ -233,7 +236,7 @@ impl Cluster {
         }
         if let Some((block, holder)) = self.spoilt_input((worker, &fetches), &task) {
             report.setback = Some(Setback::Lost { holder: Some(holder), blocks: vec![block], damage: None });
-            report.fault = Some(Opaque::encode(&usize::MAX));
+            report.fault = Some(Opaque::encode(&MISSING_INPUT));
             return (worker, report);
         }
         let outcome = if cancelled { Err(usize::MAX) } else { self.run_task((worker, &fetches), &task, &mut report) };

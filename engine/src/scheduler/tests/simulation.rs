@@ -3,7 +3,7 @@
 //! `RDDSH_SEEDS=100000` runs that many seeds in the place of a quick batch.
 
 use super::{
-    cluster::Cluster,
+    cluster::{Cluster, MISSING_INPUT},
     toy::{self, Toy},
 };
 use crate::{
@@ -12,11 +12,14 @@ use crate::{
     *,
 };
 
+/// Seeds that once failed: a job that had failed waited for a block that was evicted.
+const REGRESSIONS: [u64; 1] = [2869];
+
 #[test]
 fn every_job_gives_the_answer_of_the_model_and_nothing_is_left() {
     let seeds = std::env::var("RDDSH_SEEDS").map_or(1000, |seeds| seeds.parse().unwrap());
     let mut tally = Tally::default();
-    for seed in 0..seeds {
+    for seed in REGRESSIONS.into_iter().chain(0..seeds) {
         // Shown only if the test fails, when the last one is to blame.
         println!("seed {seed}");
         let mut simulation = Simulation::new(seed, &mut tally);
@@ -226,7 +229,8 @@ impl<'a> Simulation<'a> {
         let shell = &mut self.shells[number];
         if let Some((id, expected)) = shell.background.take_if(|(id, _)| self.cluster.heard(shell.session, *id).ended) {
             let heard = self.cluster.heard(shell.session, id);
-            assert!(heard.abandoned.is_some() || heard.faults.is_empty().then_some(heard.partitions) == expected);
+            let is_given_up = heard.abandoned.is_some() || heard.faults.last() == Some(&MISSING_INPUT);
+            assert!(is_given_up || heard.faults.is_empty().then_some(heard.partitions) == expected);
             self.tally.in_background += 1;
         }
         let Some((id, expected)) = &shell.job else { return };
@@ -235,8 +239,9 @@ impl<'a> Simulation<'a> {
             return;
         }
         let has_recovered = u64::from(!heard.notices.is_empty());
-        shell.is_like_twin &= heard.abandoned.is_none() && expected.is_some();
-        if heard.abandoned.is_some() {
+        let is_given_up = heard.abandoned.is_some() || heard.faults.last() == Some(&MISSING_INPUT);
+        shell.is_like_twin &= !is_given_up && expected.is_some();
+        if is_given_up {
             assert!(self.has_faults, "{heard:?}");
             self.tally.abandoned += 1;
         } else if let Some(partitions) = expected {
