@@ -18,7 +18,11 @@ builtins! {
     fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> bool {
         let mut values = values;
         values.clear();
+        let initials = json::initials(keys.clone());
         let found = json::members(text, |key, value| {
+            if !key.starts_like(initials) {
+                return;
+            }
             if let Some(slot) = keys.clone().position(|wanted| key.is(wanted)) {
                 values.set(slot, value);
             } else if let Some(slot) = keys.clone().position(|wanted| key.resembles(wanted))

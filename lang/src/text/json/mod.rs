@@ -8,7 +8,7 @@ mod tests;
 use std::borrow::Cow;
 
 use self::scanner::Scanner;
-pub use self::scanner::{Key, Problem};
+pub use self::scanner::{Key, Problem, initials};
 
 /// Checks all of `text`, and gives its value without the blanks around it.
 pub fn value(text: &str) -> Result<&str, Problem> {

@@ -33,6 +33,17 @@ pub struct Key<'a> {
     has_escapes: bool,
 }
 
+/// A bit for the first byte of each name, in either case, and one for a key that starts with an escape.
+#[inline]
+pub fn initials<'a>(names: impl Iterator<Item = &'a str>) -> u32 {
+    names.fold(initial("\\"), |bits, name| bits | initial(name))
+}
+
+#[inline]
+fn initial(name: &str) -> u32 {
+    1 << (name.bytes().next().unwrap_or(0) % 32)
+}
+
 impl<'a> Key<'a> {
     #[inline]
     pub fn is(self, name: &str) -> bool {
@@ -46,9 +57,16 @@ impl<'a> Key<'a> {
     /// Whether it differs from `name` only in case and in the signs between words. `_id` is not `id`.
     #[inline]
     pub fn resembles(self, name: &str) -> bool {
-        let ends =
-            |text: &str| [text.bytes().next(), text.bytes().next_back()].map(|end| Some(end?.to_ascii_lowercase()));
-        ends(self.inside) == ends(name) && is_same_name(name, self.inside)
+        let (own, other) = (self.inside.as_bytes(), name.as_bytes());
+        let are_alike =
+            |own: Option<&u8>, other: Option<&u8>| own.zip(other).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        are_alike(own.first(), other.first()) && are_alike(own.last(), other.last()) && is_same_name(name, self.inside)
+    }
+
+    /// Whether it may be, or resemble, one of the names that these are the [`initials`] of.
+    #[inline]
+    pub fn starts_like(self, initials: u32) -> bool {
+        initials & initial(self.inside) != 0
     }
 
     #[inline(never)]
