@@ -5,6 +5,7 @@ mod blobs;
 mod budget;
 mod copies;
 mod executor;
+pub mod files;
 mod folder;
 #[cfg(debug_assertions)]
 mod gates;

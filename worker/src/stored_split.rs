@@ -12,19 +12,20 @@ pub(crate) enum StoredSplit {
 }
 
 impl StoredSplit {
-    fn into_split(self) -> Split {
-        Split { place: Opaque::encode(&self), hosts: Vec::new() }
+    /// `hosts` can read it fastest.
+    pub fn into_split(self, hosts: Vec<String>) -> Split {
+        Split { place: Opaque::encode(&self), hosts }
     }
 }
 
 impl From<TextSplit> for Split {
     fn from(split: TextSplit) -> Self {
-        StoredSplit::Text(split).into_split()
+        StoredSplit::Text(split).into_split(Vec::new())
     }
 }
 
 impl From<ObjectSplit> for Split {
     fn from(split: ObjectSplit) -> Self {
-        StoredSplit::Objects(split).into_split()
+        StoredSplit::Objects(split).into_split(Vec::new())
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs, rc::Rc};
 
 use lang::{CheckpointFiles, Fault, Keeper, RddHandle};
-use worker::{io_fault, text::local_path};
+use worker::{files::local_path, io_fault};
 
 use super::{ClusterDriver, explain, handle, id, working_dir};
 

@@ -1,11 +1,9 @@
 //! Finds object files and reads them. No record is used before its checksum has been checked.
 
 use std::{
-    ffi::OsString,
-    fs::{self, File},
     io::{self, BufReader, Read},
-    os::unix::fs::FileExt,
-    path::{Path, PathBuf},
+    path::Path,
+    sync::Arc,
 };
 
 use engine::Batch;
@@ -15,37 +13,28 @@ use serde::{Deserialize, Serialize};
 use super::{MAGIC, VERSION, WORD_BYTES, extend_seal};
 use crate::{
     batch::{checksum, filled_batch},
+    files::{FileError, FileRange, FixedFile, OpenFile, inspect_files, is_saved_folder},
     io_fault,
-    text::{find_files, local_path},
 };
 
 /// One file, as it was when an RDD first used it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ObjectSplit {
-    /// The path as the user wrote it.
-    name: String,
-    /// Not a `PathBuf`, which serde refuses unless it is UTF-8.
-    absolute_path: OsString,
+    file: Arc<FixedFile>,
     seal: u64,
 }
 
 /// A split for each file that `path` stands for, once each is known to hold records of `element`.
 pub fn splits(path: &str, working_dir: &Path, element: &ElementType) -> Result<Vec<ObjectSplit>, Fault> {
-    let inspect = |file: &PathBuf| {
-        let (name, absolute_path) = (file.display().to_string(), working_dir.join(file));
-        let (reader, header) = ObjectReader::start(&name, &absolute_path).map_err(|problem| problem.in_file(&name))?;
+    let mut found = inspect_files(path, working_dir, |file| {
+        let name = &file.fixed().name;
+        let (reader, header) = ObjectReader::start(file, file.glance(0)).map_err(|problem| problem.in_file(name))?;
         if header.element != *element {
-            return Err(wrong_type(&name, &header.element, element));
+            return Err(wrong_type(name, &header.element, element));
         }
-        Ok((
-            header.part,
-            header.parts,
-            ObjectSplit { name, absolute_path: absolute_path.into(), seal: reader.last_word },
-        ))
-    };
-    let mut found: Vec<_> =
-        find_files(path, working_dir).map_err(io_fault)?.iter().map(inspect).collect::<Result<_, _>>()?;
-    if local_path(path).is_some_and(|path| working_dir.join(path).join("_SUCCESS").exists()) {
+        Ok((header.part, header.parts, ObjectSplit { file: file.fixed().clone(), seal: reader.last_word }))
+    })?;
+    if is_saved_folder(path, working_dir) {
         // Names sort wrongly past `part-99999`.
         found.sort_by_key(|&(part, ..)| part);
         let parts = found.first().map_or(0, |&(_, parts, _)| parts);
@@ -71,7 +60,7 @@ fn wrong_type(name: &str, found: &ElementType, wanted: &ElementType) -> Fault {
 
 pub(crate) struct ObjectReader {
     name: String,
-    file: BufReader<File>,
+    file: BufReader<FileRange>,
     unread_bytes: u64,
     /// Of the frames so far.
     seal: u64,
@@ -86,8 +75,10 @@ struct Header {
 }
 
 impl ObjectReader {
-    pub fn open(ObjectSplit { name, absolute_path, seal }: &ObjectSplit) -> Result<Self, Fault> {
-        let (reader, _) = Self::start(name, absolute_path.as_ref()).map_err(|problem| problem.in_file(name))?;
+    pub fn open(ObjectSplit { file, seal }: &ObjectSplit) -> Result<Self, Fault> {
+        let (name, start) = (&file.name, |file: OpenFile| Self::start(&file, file.range(0..u64::MAX)));
+        let (reader, _) =
+            file.open().map_err(Problem::from).and_then(start).map_err(|problem| problem.in_file(name))?;
         if reader.last_word != *seal {
             return Err(Problem::Changed.in_file(name));
         }
@@ -98,22 +89,20 @@ impl ObjectReader {
         self.next_frame().map_err(|problem| problem.in_file(&self.name))
     }
 
-    fn start(name: &str, path: &Path) -> Result<(Self, Header), Problem> {
-        // Opening a pipe would wait for a writer.
-        if !fs::metadata(path)?.is_file() {
+    fn start(file: &OpenFile, content: FileRange) -> Result<(Self, Header), Problem> {
+        let (name, length) = (file.fixed().name.clone(), file.fixed().length);
+        let mut reader = Self { name, file: BufReader::new(content), unread_bytes: length, seal: 0, last_word: 0 };
+        if length < 2 * WORD_BYTES as u64 {
             return Err(Problem::Foreign);
         }
-        let file = BufReader::new(File::open(path)?);
-        let length = file.get_ref().metadata()?.len();
-        let mut reader = Self { name: name.to_owned(), file, unread_bytes: length, seal: 0, last_word: 0 };
-        match reader.words(2).as_deref() {
-            Ok([MAGIC, VERSION]) => {}
-            Ok(&[MAGIC, version]) => return Err(Problem::Version(version)),
+        match *reader.words(2)? {
+            [MAGIC, VERSION] => {}
+            [MAGIC, version] => return Err(Problem::Version(version)),
             _ => return Err(Problem::Foreign),
         }
         let header = reader.next_frame()?.and_then(|frame| Header::decode(&frame)).ok_or(Problem::Damaged)?;
         let mut last_word = [0; WORD_BYTES];
-        reader.file.get_ref().read_exact_at(&mut last_word, length - WORD_BYTES as u64)?;
+        file.range(length - WORD_BYTES as u64..length).read_exact(&mut last_word)?;
         Ok((Self { last_word: u64::from_le_bytes(last_word), ..reader }, header))
     }
 
@@ -160,8 +149,18 @@ enum Problem {
     Changed,
 }
 
+impl From<FileError> for Problem {
+    fn from(error: FileError) -> Self {
+        if matches!(error, FileError::Changed { .. }) { Self::Changed } else { Self::Io(io::Error::other(error)) }
+    }
+}
+
 impl Problem {
     fn in_file(self, name: &str) -> Fault {
-        io_fault(format_args!("cannot read {name}: {self}"))
+        match self {
+            // It names the file already.
+            Self::Io(cause) => io_fault(cause),
+            _ => io_fault(format_args!("cannot read {name}: {self}")),
+        }
     }
 }

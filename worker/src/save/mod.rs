@@ -16,7 +16,7 @@ use lang::{Fault, SaveFormat};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::part::PartFile;
-use crate::{folder::OwnedFolder, io_fault, text::local_path};
+use crate::{files::local_path, folder::OwnedFolder, io_fault};
 
 const STAGING_PREFIX: &str = ".rddsh-save-";
 

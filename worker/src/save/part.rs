@@ -21,16 +21,43 @@ pub(crate) struct PartFile {
     destination: String,
     out: BufWriter<Encoder>,
     objects: Option<ObjectWriter>,
-    attempt: Attempt,
 }
 
-/// Removes a file that was not finished, which on a full disk makes room for the next attempt.
-struct Attempt {
+/// The bytes of one attempt at a part. Dropping it before it is finished removes them.
+pub(super) trait Attempt: Write + Send {
+    /// Returns what the driver needs in order to publish the part, once all of it is durable.
+    fn finish(self: Box<Self>) -> io::Result<String>;
+}
+
+struct LocalAttempt {
+    file: File,
     path: PathBuf,
     is_finished: bool,
 }
 
-impl Drop for Attempt {
+impl Attempt for LocalAttempt {
+    fn finish(mut self: Box<Self>) -> io::Result<String> {
+        #[cfg(debug_assertions)]
+        crate::gates::before_disk("sync")?;
+        // This also brings out any error that closing the file would.
+        self.file.sync_all()?;
+        self.is_finished = true;
+        Ok(self.path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+    }
+}
+
+impl Write for LocalAttempt {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// On a full disk, this makes room for the next attempt.
+impl Drop for LocalAttempt {
     fn drop(&mut self) {
         if !self.is_finished {
             let _ = fs::remove_file(&self.path);
@@ -44,14 +71,13 @@ impl PartFile {
             folder.decode().map_err(internal_fault).map_err(Trouble::Disk)?;
         let path = Path::new(&folder).join(unique_name(&format!("attempt-{partition}-")));
         let open = || {
-            let file = File::create_new(&path)?;
-            let attempt = Attempt { path, is_finished: false };
+            let file = Box::new(LocalAttempt { file: File::create_new(&path)?, path, is_finished: false });
             let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, Encoder::new(file, &format)?);
             let objects = match &format {
                 SaveFormat::Objects(element) => Some(ObjectWriter::start(&mut out, element, partition, partitions)?),
                 SaveFormat::Text(_) => None,
             };
-            Ok(Self { destination: name.clone(), out, objects, attempt })
+            Ok(Self { destination: name.clone(), out, objects })
         };
         open().map_err(failure(&name))
     }
@@ -65,20 +91,14 @@ impl PartFile {
         objects.and_then(|objects| objects.write(&mut self.out, batch)).map_err(failure(&self.destination))
     }
 
-    /// Returns the name of the file, once all of it is on the disk.
+    /// Returns what the driver needs in order to publish the part, once all of it is durable.
     pub fn close(self) -> Result<String, Trouble> {
-        let Self { destination, mut out, objects, mut attempt } = self;
+        let Self { destination, mut out, objects } = self;
         let finish = || {
             objects.map_or(Ok(()), |objects| objects.finish(&mut out))?;
-            let file = out.into_inner().map_err(IntoInnerError::into_error)?.finish()?;
-            #[cfg(debug_assertions)]
-            crate::gates::before_disk("sync")?;
-            // This also brings out any error that closing the file would.
-            file.sync_all()
+            out.into_inner().map_err(IntoInnerError::into_error)?.finish()?.finish()
         };
-        finish().map_err(failure(&destination))?;
-        attempt.is_finished = true;
-        Ok(attempt.path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        finish().map_err(failure(&destination))
     }
 }
 
@@ -97,14 +117,14 @@ pub(super) fn extension(format: &SaveFormat) -> &'static str {
 }
 
 enum Encoder {
-    Plain(File),
-    Gzip(Box<GzEncoder<File>>),
-    Zstd(zstd::Encoder<'static, File>),
-    Bzip2(BzEncoder<File>),
+    Plain(Box<dyn Attempt>),
+    Gzip(Box<GzEncoder<Box<dyn Attempt>>>),
+    Zstd(zstd::Encoder<'static, Box<dyn Attempt>>),
+    Bzip2(BzEncoder<Box<dyn Attempt>>),
 }
 
 impl Encoder {
-    fn new(file: File, format: &SaveFormat) -> io::Result<Self> {
+    fn new(file: Box<dyn Attempt>, format: &SaveFormat) -> io::Result<Self> {
         Ok(match format {
             SaveFormat::Text(None) | SaveFormat::Objects(_) => Self::Plain(file),
             SaveFormat::Text(Some(Compression::Gzip)) => Self::Gzip(Box::new(GzEncoder::new(file, Default::default()))),
@@ -126,7 +146,7 @@ impl Encoder {
         }
     }
 
-    fn finish(self) -> io::Result<File> {
+    fn finish(self) -> io::Result<Box<dyn Attempt>> {
         match self {
             Self::Plain(file) => Ok(file),
             Self::Gzip(encoder) => encoder.finish(),

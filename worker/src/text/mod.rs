@@ -5,10 +5,8 @@
 
 mod blocks;
 mod error;
-mod file;
 mod format;
 mod numbering;
-mod paths;
 mod reader;
 mod split;
 #[cfg(test)]
@@ -16,7 +14,5 @@ mod tests;
 
 pub use error::TextError;
 pub use numbering::locate;
-pub(crate) use paths::find_files;
-pub use paths::local_path;
 pub use reader::TextReader;
 pub use split::{TextSplit, splits, whole_files};

@@ -5,8 +5,7 @@
 
 use std::{
     collections::VecDeque,
-    fs::File,
-    io::{self, Read},
+    io::Read,
     ops::Range,
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::SystemTime,
@@ -16,11 +15,11 @@ use engine::{Opaque, wire};
 use lang::{Bookmark, Fault, Interrupt, Place};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    blocks::count_line_endings,
-    file::{FileRange, FixedFile},
+use super::{TextError, blocks::count_line_endings};
+use crate::{
+    files::{FileError, FixedFile, OpenFile},
+    internal_fault, io_fault,
 };
-use crate::{internal_fault, io_fault};
 
 const CHUNK_BYTES: u64 = if cfg!(test) { 16 } else { 256 << 10 };
 /// How many files' counts are remembered.
@@ -45,31 +44,25 @@ impl From<Mark> for Bookmark {
 /// How many lines end in each whole chunk of a file.
 struct Counts {
     file: Arc<FixedFile>,
-    modified: SystemTime,
+    modified: Option<SystemTime>,
     chunks: Vec<OnceLock<u32>>,
 }
 
 pub fn locate(bookmark: &Bookmark, interrupt: &Interrupt) -> Result<Place, Fault> {
     let Mark { file, offset, lines } = wire::decode_batch(&bookmark.0).map_err(internal_fault)?;
-    let line = lines_before(&file, &file.reopen().map_err(io_fault)?, offset, interrupt)? + lines + 1;
+    let line = lines_before(&file.open()?, offset, interrupt)? + lines + 1;
     Ok(Place { file: file.name.clone(), line })
 }
 
 /// How many lines end before `offset`.
-pub(super) fn lines_before(
-    fixed: &Arc<FixedFile>,
-    file: &Arc<File>,
-    offset: u64,
-    interrupt: &Interrupt,
-) -> Result<usize, Fault> {
-    let explain = |cause: io::Error| io_fault(fixed.explain(file, cause.into()));
+pub(super) fn lines_before(file: &OpenFile, offset: u64, interrupt: &Interrupt) -> Result<usize, Fault> {
     let (whole_chunks, mut buffer) = (offset / CHUNK_BYTES, Vec::new());
-    let mut count = |bytes| count_in(file, bytes, fixed.length, &mut buffer).map_err(explain);
+    let mut count = |bytes| count_in(file, bytes, &mut buffer).map_err(|error| io_fault(TextError::File(error)));
     let mut total = count(whole_chunks * CHUNK_BYTES..offset)?;
     if whole_chunks == 0 {
         return Ok(total);
     }
-    let counts = counts_of(fixed, file).map_err(explain)?;
+    let counts = counts_of(file);
     // Going backwards, the tasks that start together each count the split before their own, and find the rest done.
     for (index, known) in counts.chunks[..whole_chunks as usize].iter().enumerate().rev() {
         if known.get().is_none() {
@@ -84,25 +77,25 @@ pub(super) fn lines_before(
     Ok(total)
 }
 
-/// How many line endings have their last byte in `bytes`, in a file of `length`.
-fn count_in(file: &Arc<File>, bytes: Range<u64>, length: u64, buffer: &mut Vec<u8>) -> io::Result<usize> {
-    let with_next = bytes.start..length.min(bytes.end + 1);
+/// How many line endings have their last byte in `bytes`.
+fn count_in(file: &OpenFile, bytes: Range<u64>, buffer: &mut Vec<u8>) -> Result<usize, FileError> {
+    let with_next = bytes.start..file.fixed().length.min(bytes.end + 1);
     buffer.resize((with_next.end - bytes.start) as usize, 0);
-    FileRange::new(file, with_next).read_exact(buffer)?;
+    file.range(with_next).read_exact(buffer).map_err(|cause| file.explain(cause))?;
     let (own, next) = buffer.split_at((bytes.end - bytes.start) as usize);
     Ok(count_line_endings(own) - usize::from(own.ends_with(b"\r") && next == b"\n"))
 }
 
-fn counts_of(fixed: &Arc<FixedFile>, file: &File) -> io::Result<Arc<Counts>> {
+fn counts_of(file: &OpenFile) -> Arc<Counts> {
     static COUNTED: Mutex<VecDeque<Arc<Counts>>> = Mutex::new(VecDeque::new());
-    let modified = file.metadata()?.modified()?;
+    let (fixed, modified) = (file.fixed(), file.modified());
     let mut counted = COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(known) = counted.iter().find(|counts| counts.file == *fixed && counts.modified == modified) {
-        return Ok(known.clone());
+        return known.clone();
     }
     let chunks = vec![OnceLock::new(); (fixed.length / CHUNK_BYTES) as usize];
     let counts = Arc::new(Counts { file: fixed.clone(), modified, chunks });
     counted.truncate(MAX_COUNTED_FILES - 1);
     counted.push_front(counts.clone());
-    Ok(counts)
+    counts
 }

@@ -1,10 +1,8 @@
 //! Reads the lines of one split.
 
 use std::{
-    fs::File,
     io::{self, BufRead, BufReader, Read},
     ops::Range,
-    sync::Arc,
 };
 
 use lang::{Bookmark, Fault, Interrupt, Place, TextFile};
@@ -13,16 +11,14 @@ use super::{
     TextError, TextSplit,
     blocks::{BlockLimits, Blocks, MAX_LINE_BYTES, count_line_endings},
     error::StreamError,
-    file::{FileRange, FixedFile},
     format::{self, Stream},
     numbering::{self, Mark},
     split::Extent,
 };
-use crate::io_fault;
+use crate::{files::OpenFile, io_fault};
 
 pub struct TextReader {
-    fixed: Arc<FixedFile>,
-    file: Arc<File>,
+    file: OpenFile,
     blocks: Blocks,
     /// Where the text starts, if the file is plain.
     text_start: Option<u64>,
@@ -41,21 +37,21 @@ impl TextReader {
     }
 
     pub(super) fn with_limits(split: &TextSplit, limits: BlockLimits) -> Result<Self, TextError> {
-        let file = split.file.reopen()?;
-        let (text, own_part) = text_of(split, &file).map_err(|error| split.file.explain(&file, error))?;
+        let file = split.file.open()?;
+        let (text, own_part) = text_of(split, &file).map_err(|error| error.in_file(&file))?;
         let blocks = Blocks::new(text, limits);
         let text_start = if let Extent::Plain { text_start, .. } = split.extent { Some(text_start) } else { None };
         let (latest_block, lines_before) = (own_part.start..own_part.start, text_start.is_none().then_some(0..0));
-        Ok(Self { fixed: Arc::clone(&split.file), file, blocks, text_start, own_part, latest_block, lines_before })
+        Ok(Self { file, blocks, text_start, own_part, latest_block, lines_before })
     }
 
     /// Reads whole lines with their endings into `buffer`, which may hold anything and is grown if it is too short.
     /// The last line of a file may have no ending. A block is never empty.
     pub fn next_block(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Range<usize>>, TextError> {
-        let length = self.blocks.read(buffer).map_err(|error| self.fixed.explain(&self.file, error))?;
+        let length = self.blocks.read(buffer).map_err(|error| error.in_file(&self.file))?;
         if length == 0 {
             // The file may have been rewritten in place while it was being read.
-            self.fixed.check_unchanged(&self.file)?;
+            self.file.check_unchanged()?;
             return Ok(None);
         }
         self.latest_block = self.latest_block.end..self.latest_block.end + length as u64;
@@ -65,35 +61,35 @@ impl TextReader {
         Ok(Some(0..length))
     }
 
-    /// The `file:` URL of the file, and all the text of the split.
+    /// The URL of the file, and all the text of the split.
     pub fn read_whole(mut self) -> Result<(String, Vec<u8>), TextError> {
         let (mut text, mut buffer) = (Vec::new(), Vec::new());
         while let Some(block) = self.next_block(&mut buffer)? {
             text.extend(&buffer[block]);
         }
-        Ok((format!("file:{}", self.fixed.absolute_path.display()), text))
+        Ok((self.file.fixed().url(), text))
     }
 
     /// Where a line of the latest block is.
     pub fn locate(&mut self, line_in_block: usize, interrupt: &Interrupt) -> Result<Place, Fault> {
-        let count = |offset| numbering::lines_before(&self.fixed, &self.file, offset, interrupt);
+        let count = |offset| numbering::lines_before(&self.file, offset, interrupt);
         let lines = match self.lines_before.clone() {
             Some(known) => known,
             None => count(self.latest_block.start)?..count(self.latest_block.end)?,
         };
         let line = self.lines_before.insert(lines).start + line_in_block + 1;
-        Ok(Place { file: self.fixed.name.clone(), line })
+        Ok(Place { file: self.file.fixed().name.clone(), line })
     }
 
     pub fn bookmark(&self, line_in_block: usize) -> Bookmark {
         let (offset, lines) = self.lines_before.as_ref().map_or((self.latest_block.start, 0), |known| (0, known.start));
-        Mark { file: self.fixed.clone(), offset, lines: lines + line_in_block }.into()
+        Mark { file: self.file.fixed().clone(), offset, lines: lines + line_in_block }.into()
     }
 }
 
 impl TextFile for TextReader {
     fn name(&self) -> &str {
-        &self.fixed.name
+        &self.file.fixed().name
     }
 
     fn start(&self) -> u64 {
@@ -101,7 +97,7 @@ impl TextFile for TextReader {
     }
 
     fn length(&self) -> Option<u64> {
-        self.text_start.map(|_| self.fixed.length)
+        self.text_start.map(|_| self.file.fixed().length)
     }
 
     fn own_part(&self) -> Range<u64> {
@@ -109,27 +105,25 @@ impl TextFile for TextReader {
     }
 
     fn read(&self, bytes: Range<u64>) -> Result<Vec<u8>, Fault> {
+        if self.text_start.is_some() {
+            return self.file.read(bytes).map_err(|error| io_fault(TextError::File(error)));
+        }
         let read = || -> Result<Vec<u8>, StreamError> {
-            if let Some(length) = self.length() {
-                let mut text = vec![0; bytes.end.min(length).saturating_sub(bytes.start) as usize];
-                FileRange::new(&self.file, bytes.start..length).read_exact(&mut text)?;
-                return Ok(text);
-            }
             let mut text = Vec::new();
-            whole_text(&self.fixed, &self.file)?.take(bytes.end).read_to_end(&mut text)?;
+            format::decode(Box::new(self.file.glance(0)))?.text.take(bytes.end).read_to_end(&mut text)?;
             Ok(text.split_off(text.len().min(bytes.start as usize)))
         };
-        read().map_err(|error| io_fault(self.fixed.explain(&self.file, error)))
+        read().map_err(|error| io_fault(error.in_file(&self.file)))
     }
 }
 
 /// The text of a split, and where it lies in the file.
-fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, Range<u64>), StreamError> {
+fn text_of(split: &TextSplit, file: &OpenFile) -> Result<(Stream, Range<u64>), StreamError> {
     let Extent::Plain { text_start, ref bytes } = split.extent else {
-        return Ok((whole_text(&split.file, file)?, 0..u64::MAX));
+        return Ok((format::decode(Box::new(file.range(0..u64::MAX)))?.text, 0..u64::MAX));
     };
     let length = split.file.length;
-    let line_after = |search: Range<u64>| start_of_next_line(file, search.start.max(text_start)..search.end, length);
+    let line_after = |search: Range<u64>| start_of_next_line(file, search.start.max(text_start)..search.end);
     // The search stops at the end of the split, so a line that spans many splits is not scanned by each of them.
     let start = if bytes.start == 0 { Some(text_start) } else { line_after(bytes.clone())? };
     let Some(start) = start else {
@@ -141,16 +135,12 @@ fn text_of(split: &TextSplit, file: &Arc<File>) -> Result<(Stream, Range<u64>), 
         return Err(StreamError::LineTooLong);
     }
     let own_part = start..end.unwrap_or(length);
-    Ok((Box::new(FileRange::new(file, own_part.clone())), own_part))
-}
-
-fn whole_text(fixed: &FixedFile, file: &Arc<File>) -> Result<Stream, StreamError> {
-    Ok(format::decode(Box::new(FileRange::new(file, 0..fixed.length)))?.text)
+    Ok((Box::new(file.range(own_part.clone())), own_part))
 }
 
 /// The offset just past the first line ending that has a byte in `search`.
-fn start_of_next_line(file: &Arc<File>, search: Range<u64>, length: u64) -> io::Result<Option<u64>> {
-    let mut input = BufReader::new(FileRange::new(file, search.start..length));
+fn start_of_next_line(file: &OpenFile, search: Range<u64>) -> io::Result<Option<u64>> {
+    let mut input = BufReader::new(file.glance(search.start));
     let mut offset = search.start;
     while offset < search.end {
         let bytes = input.fill_buf()?;

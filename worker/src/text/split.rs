@@ -1,20 +1,11 @@
 //! Cuts files into splits where Hadoop's `FileInputFormat` does, so that partitions hold the same lines as in Spark.
 
-use std::{
-    ops::Range,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{ops::Range, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    TextError,
-    error::StreamError,
-    file::{FileRange, FixedFile},
-    format,
-    paths::find_files,
-};
+use super::{TextError, error::StreamError, format};
+use crate::files::{FixedFile, OpenFile, inspect_files};
 
 /// Hadoop's block size for local files.
 const MAX_SPLIT_BYTES: u64 = 32 << 20;
@@ -47,14 +38,12 @@ impl TextSplit {
 
 /// A split for all of each file that `path` stands for.
 pub fn whole_files(path: &str, working_dir: &Path) -> Result<Vec<TextSplit>, TextError> {
-    let whole = |file: &PathBuf| Ok(TextSplit { file: inspect(file, working_dir)?.0, extent: Extent::Whole });
-    find_files(path, working_dir)?.iter().map(whole).collect()
+    inspect_files(path, working_dir, |file| Ok(TextSplit { file: inspect(file)?.0, extent: Extent::Whole }))
 }
 
 /// Finds the files that `path` stands for, fixes their lengths, and cuts them into splits.
 pub fn splits(path: &str, working_dir: &Path, min_partitions: usize) -> Result<Vec<TextSplit>, TextError> {
-    let files = find_files(path, working_dir)?;
-    let files = files.iter().map(|file| inspect(file, working_dir)).collect::<Result<Vec<_>, _>>()?;
+    let files = inspect_files(path, working_dir, inspect)?;
     let total_bytes: u64 = files.iter().map(|(file, _)| file.length).sum();
     if total_bytes.min(min_partitions as u64) > engine::MAX_PARTITIONS as u64 {
         return Err(TextError::TooManySplits { path: path.to_owned(), requested: min_partitions });
@@ -74,17 +63,15 @@ pub fn splits(path: &str, working_dir: &Path, min_partitions: usize) -> Result<V
     Ok(splits)
 }
 
-/// Fixes a file, and finds where its text starts if it is plain.
-fn inspect(path: &Path, working_dir: &Path) -> Result<(Arc<FixedFile>, Option<u64>), TextError> {
-    let (fixed, file) = FixedFile::fix(path, working_dir)?;
-    let content = || Box::new(FileRange::new(&file, 0..fixed.length));
+/// A file, and where its text starts if it is plain.
+fn inspect(file: &OpenFile) -> Result<(Arc<FixedFile>, Option<u64>), TextError> {
+    let content = || Box::new(file.glance(0));
     let plain_start = match format::is_compressed(content()) {
         Ok(true) => Ok(None),
         Ok(false) => format::decode(content()).map(|decoded| decoded.plain_start),
         Err(cause) => Err(StreamError::Io(cause)),
     };
-    let plain_start = plain_start.map_err(|error| fixed.explain(&file, error))?;
-    Ok((Arc::new(fixed), plain_start))
+    Ok((file.fixed().clone(), plain_start.map_err(|error| error.in_file(file))?))
 }
 
 fn cut(length: u64, split_bytes: u64) -> impl Iterator<Item = Range<u64>> {

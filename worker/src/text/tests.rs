@@ -10,6 +10,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use tempfile::TempDir;
 
 use super::{blocks::BlockLimits, split::Extent, *};
+use crate::files::FileError;
 
 struct Folder(TempDir);
 
@@ -280,7 +281,7 @@ fn a_change_during_a_read_is_an_error() {
         let mut reader = TextReader::open(&folder.splits("log", 1)[0]).unwrap();
         folder.write("log", replacement);
         let outcome = reader.next_block(&mut Vec::new()).and_then(|_| reader.next_block(&mut Vec::new()));
-        assert!(matches!(outcome, Err(TextError::Changed { .. })));
+        assert!(matches!(outcome, Err(TextError::File(FileError::Changed { .. }))));
     }
 }
 

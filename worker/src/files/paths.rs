@@ -10,19 +10,19 @@ use std::{
 
 use glob::Pattern;
 
-use super::TextError;
+use super::FileError;
 
 /// The most patterns that the braces of one glob may expand to.
 pub(super) const MAX_ALTERNATIVES: usize = 10_000;
 
 /// The files that `path` stands for, in reading order. They are relative to `working_dir` if `path` is.
-pub fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, TextError> {
+pub fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, FileError> {
     let finder = Finder { working_dir };
     let items = if finder.literal(path).is_some() { vec![path] } else { split_list(path) };
     let mut files = Vec::new();
     for item in items {
         if item.is_empty() {
-            return Err(TextError::EmptyPath { list: path.to_owned() });
+            return Err(FileError::EmptyPath { list: path.to_owned() });
         }
         for found in finder.literal(item).map_or_else(|| finder.glob(item), |found| Ok(BTreeSet::from([found])))? {
             files.extend(finder.files_of(found)?);
@@ -49,8 +49,8 @@ impl Finder<'_> {
         self.working_dir.join(path).is_dir()
     }
 
-    fn glob(&self, item: &str) -> Result<BTreeSet<PathBuf>, TextError> {
-        let pattern = local_path(item).ok_or_else(|| TextError::NotLocal { name: item.to_owned() })?;
+    fn glob(&self, item: &str) -> Result<BTreeSet<PathBuf>, FileError> {
+        let pattern = local_path(item).ok_or_else(|| FileError::NotLocal { name: item.to_owned() })?;
         let mut matches = BTreeSet::new();
         let mut skipped_hidden = false;
         for alternative in expand_braces(pattern)? {
@@ -58,14 +58,14 @@ impl Finder<'_> {
         }
         match (matches.is_empty(), item.to_owned()) {
             (false, _) => Ok(matches),
-            (true, pattern) if skipped_hidden => Err(TextError::OnlyHiddenMatches { pattern }),
-            (true, pattern) if item.contains(['*', '?', '[', '{']) => Err(TextError::NoMatch { pattern }),
-            (true, name) => Err(TextError::NotFound { name }),
+            (true, pattern) if skipped_hidden => Err(FileError::OnlyHiddenMatches { pattern }),
+            (true, pattern) if item.contains(['*', '?', '[', '{']) => Err(FileError::NoMatch { pattern }),
+            (true, name) => Err(FileError::NotFound { name }),
         }
     }
 
     /// Matches a pattern without braces, one component at a time. `item` is the glob that it came from.
-    fn walk(&self, pattern: &str, item: &str, skipped_hidden: &mut bool) -> Result<Vec<PathBuf>, TextError> {
+    fn walk(&self, pattern: &str, item: &str, skipped_hidden: &mut bool) -> Result<Vec<PathBuf>, FileError> {
         let mut matches = vec![PathBuf::from(if pattern.starts_with('/') { "/" } else { "" })];
         for component in pattern.split('/').filter(|component| !component.is_empty()) {
             let parents = std::mem::take(&mut matches);
@@ -74,12 +74,12 @@ impl Finder<'_> {
                     match self.working_dir.join(&child).symlink_metadata() {
                         Ok(_) => matches.push(child),
                         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-                        Err(cause) => return Err(TextError::unreadable(&child.to_string_lossy(), cause)),
+                        Err(cause) => return Err(FileError::unreadable(&child.to_string_lossy(), cause)),
                     }
                 }
                 continue;
             }
-            let wildcard = compile(component).ok_or_else(|| TextError::BadPattern { pattern: item.to_owned() })?;
+            let wildcard = compile(component).ok_or_else(|| FileError::BadPattern { pattern: item.to_owned() })?;
             for parent in parents.iter().filter(|parent| self.is_folder(parent)) {
                 for name in self.list(parent)?.iter().filter(|name| wildcard.matches(&name.to_string_lossy())) {
                     if is_hidden(name) {
@@ -94,23 +94,23 @@ impl Finder<'_> {
         Ok(matches)
     }
 
-    fn files_of(&self, path: PathBuf) -> Result<Vec<PathBuf>, TextError> {
+    fn files_of(&self, path: PathBuf) -> Result<Vec<PathBuf>, FileError> {
         if !self.is_folder(&path) {
             return Ok(vec![path]);
         }
         let names = self.list(&path)?;
         let files: Vec<_> = names.iter().filter(|name| !is_hidden(name)).map(|name| path.join(name)).collect();
         match files.iter().find(|file| self.is_folder(file)) {
-            Some(folder) => Err(TextError::NestedFolder { name: folder.display().to_string() }),
+            Some(folder) => Err(FileError::NestedFolder { name: folder.display().to_string() }),
             None => Ok(files),
         }
     }
 
-    fn list(&self, folder: &Path) -> Result<BTreeSet<OsString>, TextError> {
+    fn list(&self, folder: &Path) -> Result<BTreeSet<OsString>, FileError> {
         let absolute = self.working_dir.join(folder);
         fs::read_dir(&absolute)
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>())
-            .map_err(|cause| TextError::unreadable(&absolute.to_string_lossy(), cause))
+            .map_err(|cause| FileError::unreadable(&absolute.to_string_lossy(), cause))
     }
 }
 
@@ -162,7 +162,7 @@ fn split_list(list: &str) -> Vec<&str> {
 }
 
 /// Rewrites `a{b,c/d}` as `ab` and `ac/d`.
-fn expand_braces(pattern: &str) -> Result<Vec<String>, TextError> {
+fn expand_braces(pattern: &str) -> Result<Vec<String>, FileError> {
     let mut expanded = Vec::new();
     let mut pending = vec![pattern.to_owned()];
     while let Some(text) = pending.pop() {
@@ -172,11 +172,11 @@ fn expand_braces(pattern: &str) -> Result<Vec<String>, TextError> {
                 let (before, after) = (&text[..open], &text[close + 1..]);
                 pending.extend(split_list(&text[open + 1..close]).iter().map(|item| format!("{before}{item}{after}")));
             }
-            (Some(_), None) => return Err(TextError::BadPattern { pattern: pattern.to_owned() }),
+            (Some(_), None) => return Err(FileError::BadPattern { pattern: pattern.to_owned() }),
             (None, _) => expanded.push(text),
         }
         if expanded.len() + pending.len() > MAX_ALTERNATIVES {
-            return Err(TextError::TooManyAlternatives { pattern: pattern.to_owned() });
+            return Err(FileError::TooManyAlternatives { pattern: pattern.to_owned() });
         }
     }
     Ok(expanded)
