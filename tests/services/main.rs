@@ -1,0 +1,17 @@
+//! Tests against real services and other people's programs. `tests/services/run` installs those and runs these.
+
+// Only a debug build has the gates that some of these tests hold workers at.
+#![cfg(debug_assertions)]
+
+mod service;
+
+// These are shared with the end-to-end tests, which use the rest of them.
+#[allow(dead_code)]
+#[path = "../cluster/harness.rs"]
+mod harness;
+#[allow(dead_code)]
+#[path = "../support.rs"]
+mod support;
+#[allow(dead_code)]
+#[path = "../terminal.rs"]
+mod terminal;
