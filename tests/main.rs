@@ -9,6 +9,7 @@ mod formats;
 mod memory;
 mod output;
 mod parsing_logs;
+mod plugins;
 mod prompt;
 mod properties;
 mod reading_text;

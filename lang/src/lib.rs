@@ -12,6 +12,7 @@ mod fault;
 pub mod host;
 pub mod ir;
 mod output;
+mod plugins;
 mod prelude;
 pub mod reference;
 mod runtime;
@@ -28,6 +29,7 @@ pub use self::{
     host::*,
     ir::{Code, Optimization, is_plain},
     output::{Column, Figure, FigureStyle, Format, OutputStyle},
+    plugins::Plugin,
     runtime::{Interrupt, LoadedClosure, MAX_STEPS, Pipelines, Program, STACK_BYTES, Step},
     session::{Echo, Failure, Mode, Prepared, Session, Shown},
     source::Sources,

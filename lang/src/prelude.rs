@@ -3,7 +3,7 @@
 //! Start-up must be instant, so nothing is parsed until a program uses it. The index is made from the starts of
 //! lines alone: declarations begin at the margin, and their members are indented by two spaces.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, sync::OnceLock};
 
 use crate::{
     builtins::{self, Builtin},
@@ -154,14 +154,10 @@ struct Snippet {
     end: usize,
 }
 
+static INDEX: OnceLock<Index> = OnceLock::new();
+
 pub fn index() -> &'static Index {
-    static INDEX: LazyLock<Index> = LazyLock::new(|| {
-        let mut index = Index::default();
-        (0..FILES.len()).for_each(|file| index.add_file(file));
-        builtins::all().for_each(|builtin| index.add_builtin(builtin));
-        index
-    });
-    &INDEX
+    INDEX.get_or_init(Index::standard)
 }
 
 /// The file and line of a span in the prelude.
@@ -175,6 +171,26 @@ pub fn describe(span: Span) -> String {
 }
 
 impl Index {
+    /// Without any plugin.
+    pub fn standard() -> Self {
+        let mut index = Self::default();
+        (0..FILES.len()).for_each(|file| index.add_file(file));
+        builtins::all().for_each(|builtin| index.add_builtin(builtin));
+        index
+    }
+
+    /// Makes this the index of the process.
+    pub fn adopt(self) {
+        assert!(INDEX.set(self).is_ok(), "plugins are installed once, before any code is checked");
+    }
+
+    /// Whether the name means something to users or to the prelude itself.
+    pub fn declares(&self, name: &str) -> bool {
+        self.objects.contains_key(name)
+            || self.object_aliases.contains_key(name)
+            || self.object(TOP_LEVEL).chain(self.values.values()).any(|member| member.name == name)
+    }
+
     pub fn containers(&self, name: &str) -> impl Iterator<Item = &Container> + use<'_> {
         self.containers.get(name).into_iter().flatten()
     }
@@ -237,7 +253,7 @@ impl Index {
         methods.chain(others).filter(|(_, member)| !member.private && member.owner != RUNTIME)
     }
 
-    fn add_builtin(&mut self, builtin: &'static Builtin) {
+    pub fn add_builtin(&mut self, builtin: &'static Builtin) {
         let (owner, name) = builtin.name.split_once('.').expect("the macro joins them with a dot");
         let member = Member { owner, name, private: false, origin: Origin::Rust(builtin) };
         if !builtin.is_method {

@@ -43,6 +43,10 @@ fn run(options: Options) -> Status {
         let outcome = cluster::serve(role).inspect_err(|error| report_error(error));
         return outcome.map_or(Status::Failed, |()| Status::Success);
     }
+    if let Err(error) = worker::load_plugins(&options.plugins.paths) {
+        report_error(error);
+        return Status::BadUsage;
+    }
     match Script::chosen_by(&options) {
         Ok(script) => supervise(options, script).unwrap_or_else(|error| {
             report_error(format_args!("cannot start: {error}"));
@@ -82,7 +86,10 @@ async fn supervise(options: Options, script: Option<Script>) -> io::Result<Statu
 }
 
 fn run_session(options: &Options, script: Option<Script>, interrupt: Interrupt) -> io::Result<Status> {
-    let mut shell = Shell::start(options, interrupt)?;
+    let mut shell = match Shell::start(options, interrupt.clone()) {
+        Err(_) if interrupt.is_raised() => return Ok(Status::Interrupted),
+        started => started?,
+    };
     match script {
         Some(script) => Ok(script.run(&mut shell, options)),
         None => prompt::run(shell).map_err(io::Error::other),

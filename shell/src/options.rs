@@ -4,7 +4,7 @@ use std::{
     ffi::OsString,
     io::{self, IsTerminal},
     num::NonZero,
-    path::Path,
+    path::{self, Path, PathBuf},
     thread,
     time::Duration,
 };
@@ -28,19 +28,23 @@ const MAX_LOCAL_WORKERS: usize = 256;
     disable_help_subcommand = true,
     override_usage = "rddsh [OPTIONS] [-e CODE | SCRIPT.rdd] [ARGS]...
        rddsh master [--listen ADDRESS]
-       rddsh worker --master ADDRESS [--cores N] [--memory SIZE]",
+       rddsh worker --master ADDRESS [--cores N] [--memory SIZE] [--plugin PATH]...
+       rddsh probe ADDRESS",
     after_help = "With no script, rddsh shows a prompt, or runs standard input if that is not a terminal."
 )]
 pub struct Options {
     #[command(subcommand)]
     pub role: Option<Role>,
 
-    /// Run on the cluster at HOST:PORT, or on N new worker processes with 'local-cluster[N]'
+    /// Run on the cluster at HOST:PORT, on N new workers with 'local-cluster[N]', or on this allocation with 'slurm'
     #[arg(long, value_name = "ADDRESS", value_parser = parse_master)]
     pub master: Option<MasterChoice>,
 
     #[command(flatten)]
     pub resources: Resources,
+
+    #[command(flatten)]
+    pub plugins: Plugins,
 
     /// Fail at the first bad record, even where `parse` or `on_bad = Skip` would skip it
     #[arg(long)]
@@ -111,9 +115,30 @@ pub enum Role {
         #[command(flatten)]
         resources: Resources,
 
+        #[command(flatten)]
+        plugins: Plugins,
+
         /// Read the secret from standard input, and stop when that closes
         #[arg(long, hide = true)]
         attached: bool,
+    },
+    /// Succeed if a master, or a worker that has joined one, answers at an address
+    Probe {
+        /// The HOST:PORT that it listens on
+        #[arg(value_parser = parse_address)]
+        address: String,
+    },
+    /// Be the worker that `--master slurm` has on this node
+    #[command(hide = true)]
+    SlurmTask {
+        #[arg(long)]
+        port: u16,
+
+        #[command(flatten)]
+        resources: Resources,
+
+        #[command(flatten)]
+        plugins: Plugins,
     },
 }
 
@@ -122,18 +147,19 @@ pub enum MasterChoice {
     Address(String),
     /// With the number of workers.
     LocalCluster(usize),
+    Slurm,
 }
 
 /// What one worker may use.
-#[derive(Debug, Args)]
+#[derive(Clone, Copy, Debug, Args)]
 pub struct Resources {
     /// How many tasks run at once [default: one for each CPU]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CORES))]
-    cores: Option<usize>,
+    pub cores: Option<usize>,
 
     /// How much memory to use before spilling to disk, such as 512m or 8g [default: half of it]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
 }
 
 impl Resources {
@@ -149,6 +175,27 @@ impl Resources {
     /// The cores of each of several workers on this machine.
     pub fn cores_each(&self, workers: usize) -> usize {
         self.cores.unwrap_or_else(|| (thread::available_parallelism().map_or(1, NonZero::get) / workers).max(1))
+    }
+
+    /// The options that say the same to another process.
+    pub fn arguments(&self) -> impl Iterator<Item = String> + use<> {
+        let memory = self.memory.map(|bytes| format!("--memory={}k", bytes as f64 / 1024.0));
+        self.cores.map(|cores| format!("--cores={cores}")).into_iter().chain(memory)
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Plugins {
+    /// Load the native functions of a shared library. Repeat it for several
+    #[arg(long = "plugin", value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub paths: Vec<PathBuf>,
+}
+
+impl Plugins {
+    /// The options that say the same to another process, in any working folder.
+    pub fn arguments(&self) -> io::Result<Vec<OsString>> {
+        let option = |path| Ok(OsString::from_iter(["--plugin=".as_ref(), path::absolute(path)?.as_os_str()]));
+        self.paths.iter().map(option).collect()
     }
 }
 
@@ -199,6 +246,9 @@ fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn parse_master(text: &str) -> Result<MasterChoice, String> {
+    if text == "slurm" {
+        return Ok(MasterChoice::Slurm);
+    }
     let Some(count) = text.strip_prefix("local-cluster") else { return parse_address(text).map(MasterChoice::Address) };
     let count = count.strip_prefix('[').and_then(|count| count.strip_suffix(']')?.parse().ok());
     (count.filter(|count| (1..=MAX_LOCAL_WORKERS).contains(count)).map(MasterChoice::LocalCluster))

@@ -27,6 +27,8 @@ pub struct Shell {
     streams: Streams,
     input: StandardInput,
     interrupt: Interrupt,
+    /// Last, so that the workers outlast the session.
+    _slurm: Option<cluster::JobStep>,
 }
 
 /// How a run ended. By the time there is one, the user has been told all there is to tell.
@@ -57,9 +59,15 @@ impl From<Status> for ExitCode {
 impl Shell {
     pub fn start(options: &Options, interrupt: Interrupt) -> io::Result<Self> {
         let budget = options.resources.budget_each(1);
+        let mut slurm = None;
         let connection = match &options.master {
             None => local::start(options.resources.cores(), budget)?,
-            Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, &options.resources)?,
+            Some(MasterChoice::LocalCluster(workers)) => cluster::start_local(*workers, options)?,
+            Some(MasterChoice::Slurm) => {
+                let (connection, step) = cluster::start_slurm(options, &interrupt)?;
+                slurm = Some(step);
+                connection
+            }
             Some(MasterChoice::Address(address)) => cluster::remote(address)?.connect().map_err(io::Error::other)?,
         };
         let streams = Streams::new(options.format.unwrap_or_default(), options.exact);
@@ -72,7 +80,7 @@ impl Shell {
         if options.strict {
             session.refuse_bad_records();
         }
-        Ok(Self { session, monitor, streams, input, interrupt })
+        Ok(Self { session, monitor, streams, input, interrupt, _slurm: slurm })
     }
 
     pub fn session(&mut self) -> &mut Session {

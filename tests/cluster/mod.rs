@@ -11,5 +11,6 @@ mod proxy;
 mod publishing;
 mod recovery;
 mod rejects;
+mod scaling;
 mod scripts;
 mod sessions;

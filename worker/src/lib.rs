@@ -13,6 +13,7 @@ mod member;
 pub mod objects;
 mod peers;
 mod pipe;
+mod plugins;
 pub mod save;
 mod scratch;
 mod store;
@@ -33,6 +34,7 @@ pub use self::{
     executor::Executor,
     folder::OwnedFolder,
     member::serve_cluster,
+    plugins::load_plugins,
     scratch::{remove_scratch, scratch_folder},
 };
 

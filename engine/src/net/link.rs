@@ -24,7 +24,7 @@ use super::Secret;
 use crate::wire::{self, WireError};
 
 /// Both ends must have the same. The number changes with any message, with the IR, or with the layout of a batch.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 2)");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 3)");
 /// The other end is given up after this long without a byte.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(10);
 /// The most batches and text that fit in a frame however they are encoded.

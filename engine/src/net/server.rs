@@ -37,6 +37,7 @@ async fn serve_caller(master: MasterAddress, mut link: Link) {
     match link.receive().await {
         Ok(Caller::Shell) => serve_shell(&master, link).await,
         Ok(Caller::Worker(offer)) => serve_worker(&master, link, offer).await,
+        Err(LinkError::Closed) => tracing::debug!("probed from {}", link.peer),
         Err(error) => tracing::warn!("refused {}: {error}", link.peer),
     }
 }

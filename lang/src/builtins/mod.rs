@@ -37,8 +37,9 @@ macro_rules! builtins {
                 name: concat!(stringify!($owner), ".", stringify!($name)),
                 is_method: matches!(stringify!($separator).as_bytes(), b"."),
                 doc: concat!($($doc, "\n"),*),
-                signature,
+                signature: &signature,
                 routine,
+                context: 0,
             }
         }),*];
     };
@@ -75,7 +76,11 @@ pub use self::{
     regex::{plain_separator, with_separator},
     shape::Shape,
 };
-use crate::{ir::Type, runtime::abi::Routine};
+use crate::{
+    ir::Type,
+    plugins,
+    runtime::{Native, abi::Routine},
+};
 
 pub struct Builtin {
     /// Such as `String.starts_with`. IR refers to it by this.
@@ -83,7 +88,9 @@ pub struct Builtin {
     pub is_method: bool,
     pub doc: &'static str,
     pub routine: Routine,
-    signature: fn() -> Signature,
+    /// What the routine is given as its context, unless it has a `T`.
+    pub context: usize,
+    signature: &'static (dyn Fn() -> Signature + Sync),
 }
 
 struct Signature {
@@ -124,7 +131,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
 pub fn find(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<HashMap<&str, &Builtin>> =
         LazyLock::new(|| all().map(|builtin| (builtin.name, builtin)).collect());
-    BY_NAME.get(name).copied()
+    BY_NAME.get(name).copied().or_else(|| plugins::find(name))
 }
 
 impl Signature {
@@ -139,6 +146,18 @@ impl Signature {
 }
 
 impl Builtin {
+    /// A function of a plugin. Like the others, it lasts as long as the process.
+    pub fn native(native: Native, doc: &'static str, params: Vec<(&'static str, Shape)>, result: Shape) -> Self {
+        Self {
+            name: native.name,
+            is_method: false,
+            doc,
+            routine: Native::call,
+            context: Box::into_raw(Box::new(native)) as usize,
+            signature: Box::leak(Box::new(move || Signature::new(params.clone(), result))),
+        }
+    }
+
     /// The built-in as the prelude would declare it.
     pub fn declaration(&self) -> String {
         let signature = (self.signature)();
@@ -153,7 +172,8 @@ impl Builtin {
     /// Whether a call with these types is right, where `T` is `item`.
     pub(crate) fn accepts(&self, item: Option<Type>, args: &[Type], result: Type) -> bool {
         let signature = (self.signature)();
-        signature.params.iter().map(|(_, shape)| shape.to_type(item)).eq(args.iter().copied().map(Some))
+        (item.is_none() || self.context == 0)
+            && signature.params.iter().map(|(_, shape)| shape.to_type(item)).eq(args.iter().copied().map(Some))
             && signature.result.to_type(item) == Some(result)
     }
 }

@@ -48,7 +48,11 @@ use self::{
     types::Ty,
     unify::Unifier,
 };
-pub(crate) use self::{inquiry::CURSOR, line::Line, name::snake_case};
+pub(crate) use self::{
+    inquiry::CURSOR,
+    line::Line,
+    name::{is_package, snake_case},
+};
 use crate::{diagnostic::Diagnostic, ir, runtime::Interrupt};
 
 /// Checking stops at the first problem, as later ones are mostly its echoes.

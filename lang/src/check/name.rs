@@ -77,6 +77,11 @@ pub(crate) fn snake_case(name: &str) -> Cow<'_, str> {
     Cow::Owned(snake)
 }
 
+/// Whether a name at the start of a path is a package.
+pub(crate) fn is_package(name: &str) -> bool {
+    name == "mutable" || ROOT_PACKAGES.contains(&name)
+}
+
 impl Checker {
     pub(super) fn designator(&mut self, expr: &ast::Expr) -> Checked<Designator> {
         match &expr.kind {

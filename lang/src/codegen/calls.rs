@@ -104,9 +104,9 @@ impl Emitter<'_> {
     }
 
     pub fn call_builtin(&mut self, name: &str, item: Option<Type>, args: &[Val], result: Type) -> Val {
-        let routine = builtins::find(name).expect("the verifier found it").routine;
-        let context = self.int(item.map_or(0, |item| std::ptr::from_ref(item.info()) as i64));
-        let callee = self.routine(routine);
+        let builtin = builtins::find(name).expect("the verifier found it");
+        let context = self.int(item.map_or(builtin.context, |item| std::ptr::from_ref(item.info()) as usize) as i64);
+        let callee = self.routine(builtin.routine);
         self.call_address(callee, context, args, result)
     }
 

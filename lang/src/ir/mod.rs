@@ -15,13 +15,15 @@ pub(crate) use self::{
     types::{Kind, Layout, Slot, Type, TypeInfo},
     verify::verify,
 };
-use crate::source::Span;
+use crate::{plugins, source::Span};
 
 /// The functions that one shipped closure can reach. They refer to each other by position.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Code {
     pub(crate) functions: Vec<Function>,
     pub(crate) optimization: Optimization,
+    /// The plugins that they call.
+    pub(crate) plugins: Vec<plugins::Identity>,
 }
 
 /// Whether code generation may inline and take shortcuts. Tests hold the one against the other.

@@ -52,7 +52,7 @@ fn mutated_code_is_refused_or_compiles() {
     proptest!(config, |(mutation in (0..6_u8, any::<Index>(), any::<Index>()))| {
         let mut functions = functions.clone();
         let id = mutate(&mut functions, mutation);
-        if let Ok(program) = Program::load(Code { functions, optimization: Optimization::On }) {
+        if let Ok(program) = Program::load(Code { functions, optimization: Optimization::On, plugins: Vec::new() }) {
             program.entry(id).unwrap().compile().unwrap();
         }
     });
@@ -63,7 +63,7 @@ fn a_node_that_nothing_uses_is_refused() {
     let node = |op| Node { op, args: Vec::new(), ty: Type::unit(), span: None };
     let load = |nodes| {
         let function = Function { name: "f".into(), captures: Vec::new(), params: Vec::new(), nodes };
-        Program::load(Code { functions: vec![function], optimization: Optimization::On }).is_ok()
+        Program::load(Code { functions: vec![function], optimization: Optimization::On, plugins: Vec::new() }).is_ok()
     };
     assert!(load(vec![node(Op::Zero)]));
     assert!(!load(vec![node(Op::Call(7)), node(Op::Zero)]));

@@ -11,6 +11,7 @@ mod control;
 mod heap;
 mod items;
 mod machine;
+mod native;
 mod outlet;
 mod pages;
 mod pile;
@@ -27,6 +28,7 @@ pub use self::{
     heap::out_of_memory,
     items::{Items, Strings},
     machine::{DriverState, Host, Machine, STACK_BYTES},
+    native::Native,
     pipeline::{MAX_STEPS, Pipelines, Step},
     program::Program,
     random::Generator,

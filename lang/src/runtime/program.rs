@@ -12,6 +12,7 @@ use crate::{
     codegen::{self, MachineCode},
     fault::Fault,
     ir::{self, Code, Function, FunctionId, Op, Optimization, Type},
+    plugins,
 };
 
 /// A set of functions that only grows. The driver has one for its session, and a worker one for each closure.
@@ -43,6 +44,7 @@ impl Program {
 
     /// Checks the code of a shipped closure.
     pub fn load(code: Code) -> Result<Arc<Self>, Fault> {
+        code.plugins.iter().try_for_each(plugins::Identity::require)?;
         let program = Self::new(code.optimization);
         program.extend(code.functions)?;
         Ok(program)
@@ -102,7 +104,7 @@ impl Program {
                 *id = renumbered[id];
             }
         }
-        Code { functions, optimization: self.optimization }
+        Code { plugins: plugins::called_by(&functions), functions, optimization: self.optimization }
     }
 }
 

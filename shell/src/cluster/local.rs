@@ -5,7 +5,7 @@
 use std::{
     env,
     io::{self, Write},
-    net::Ipv4Addr,
+    net::{Ipv4Addr, SocketAddr},
     os::unix::process::CommandExt,
     process::{self, Child, Command, Stdio},
     thread,
@@ -13,48 +13,57 @@ use std::{
 };
 
 use engine::{
-    Connection, Master,
+    Connection, Master, MasterAddress,
     net::{self, Remote, Secret},
 };
 use tokio::net::TcpListener;
 
-use crate::options::Resources;
+use crate::options::{Options, Resources};
 
 const JOIN_WAIT: Duration = Duration::from_secs(30);
 const REPLACEMENT_DELAY: Duration = Duration::from_millis(200);
 
 /// Starts the cluster, and waits until all its workers have joined.
-pub fn start_local(workers: usize, resources: &Resources) -> io::Result<Connection> {
-    let text = Secret::generate();
-    let secret = Secret::from_text(&text).map_err(io::Error::other)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    socket.set_nonblocking(true)?;
-    let listen = socket.local_addr()?.to_string();
-    let listener = {
-        let _entered = runtime.enter();
-        TcpListener::from_std(socket)?
-    };
-    let (master, address) = Master::new(lang::MAX_STEPS);
-    let serve = net::serve(address.clone(), listener, secret);
-    let serve = async { tokio::join!(master.run(), serve) };
-    thread::Builder::new().name("master".to_owned()).spawn(move || runtime.block_on(serve))?;
-
-    let cores = resources.cores_each(workers);
+pub fn start_local(workers: usize, options: &Options) -> io::Result<Connection> {
+    let master = OwnMaster::start(Ipv4Addr::LOCALHOST)?;
+    let (cores, budget) = (options.resources.cores_each(workers), options.resources.budget_each(workers));
     for _ in 0..workers {
         let mut command = Command::new(env::current_exe()?);
-        command.args(["worker", "--attached", "--master", &listen, "--cores", &cores.to_string()]);
-        command.arg(format!("--memory={}k", resources.budget_each(workers).bytes() as f64 / 1024.0));
+        command.args(["worker", "--attached", "--master", &master.listen.to_string()]);
+        command.args(Resources { cores: Some(cores), memory: Some(budget.bytes() as u64) }.arguments());
+        command.args(options.plugins.arguments()?);
         // In a group of its own, a worker does not get the terminal's Ctrl-C.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
-        let (first, text) = (command.spawn()?, text.clone());
+        let (first, text) = (command.spawn()?, master.secret.clone());
         thread::Builder::new().name("keeper".to_owned()).spawn(move || keep_running(first, command, &text))?;
     }
-    let mut connection = address.connect().map_err(io::Error::other)?;
+    let mut connection = master.address.connect().map_err(io::Error::other)?;
     if !connection.await_cores(workers * cores, JOIN_WAIT) {
         return Err(io::Error::other("the workers of the local cluster did not join it"));
     }
     Ok(connection)
+}
+
+/// A master on a thread of the shell, with a fresh secret and a port that the system chose.
+pub struct OwnMaster {
+    pub address: MasterAddress,
+    pub listen: SocketAddr,
+    pub secret: String,
+}
+
+impl OwnMaster {
+    pub fn start(interface: Ipv4Addr) -> io::Result<Self> {
+        let text = Secret::generate();
+        let secret = Secret::from_text(&text).map_err(io::Error::other)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = runtime.block_on(TcpListener::bind((interface, 0)))?;
+        let listen = listener.local_addr()?;
+        let (master, address) = Master::new(lang::MAX_STEPS);
+        let serve = net::serve(address.clone(), listener, secret);
+        let serve = async { tokio::join!(master.run(), serve) };
+        thread::Builder::new().name("master".to_owned()).spawn(move || runtime.block_on(serve))?;
+        Ok(Self { address, listen, secret: text })
+    }
 }
 
 /// Replaces a worker whenever it dies, until one cannot be started.

@@ -1,6 +1,7 @@
-//! `rddsh master`, `rddsh worker`, and how a shell finds them.
+//! `rddsh master`, `rddsh worker`, `rddsh probe`, and how a shell finds them.
 
 mod local;
+mod slurm;
 
 use std::{
     env,
@@ -12,7 +13,7 @@ use std::{
 
 use engine::{
     Master,
-    net::{self, Remote, Secret, SecretError},
+    net::{self, Link, Remote, Secret, SecretError},
 };
 use tokio::{
     net::TcpListener,
@@ -21,8 +22,11 @@ use tokio::{
 use tracing::level_filters::LevelFilter;
 use worker::Executor;
 
-pub use self::local::start_local;
-use crate::options::Role;
+pub use self::{
+    local::start_local,
+    slurm::{JobStep, start_slurm},
+};
+use crate::options::{Plugins, Resources, Role};
 
 /// A master that starts at the same moment is given this long to write the secret.
 const SECRET_WAIT: Duration = Duration::from_secs(1);
@@ -43,15 +47,41 @@ pub async fn serve(role: &Role) -> io::Result<()> {
             start_logging(LevelFilter::INFO);
             serve_master(listen, stop).await
         }
-        Role::Worker { master, listen, resources, attached } => {
+        Role::Worker { master, listen, resources, plugins, attached } => {
             start_logging(if *attached { LevelFilter::OFF } else { LevelFilter::INFO });
             let master = if *attached { local::attach(master)? } else { remote(master)? };
-            let budget = resources.budget_each(1);
-            crate::allocator::keep_within(budget);
-            let executor = Executor::new(resources.cores(), budget)?;
-            worker::serve_cluster(&executor, &master, listen.as_deref(), stop).await
+            serve_worker(&master, listen.as_deref(), *resources, plugins, stop).await
         }
+        Role::SlurmTask { port, resources, plugins } => {
+            start_logging(LevelFilter::OFF);
+            let serve = async {
+                let master = local::attach(&slurm::master_address(*port)?)?;
+                serve_worker(&master, None, slurm::allotted(*resources), plugins, stop).await
+            };
+            serve.await.inspect_err(slurm::complain)
+        }
+        Role::Probe { address } => probe(address).await,
     }
+}
+
+async fn serve_worker(
+    master: &Remote,
+    listen: Option<&str>,
+    resources: Resources,
+    plugins: &Plugins,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
+    worker::load_plugins(&plugins.paths)?;
+    let budget = resources.budget_each(1);
+    crate::allocator::keep_within(budget);
+    worker::serve_cluster(&Executor::new(resources.cores(), budget)?, master, listen, stop).await
+}
+
+/// A whole handshake, since the system accepts connections even for a process that is frozen.
+async fn probe(address: &str) -> io::Result<()> {
+    let secret = Secret::read(&secret_file()?).map_err(io::Error::other)?;
+    let link = Link::connect(address, &secret).await;
+    link.map(drop).map_err(|cause| io::Error::other(format!("the probe of {address} failed: {cause}")))
 }
 
 async fn serve_master(listen: &str, stop: impl Future<Output = ()>) -> io::Result<()> {
