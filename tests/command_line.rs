@@ -150,3 +150,10 @@ fn the_binary_writes_its_man_page_and_completions() {
         assert_mentions(&sandbox.run(&["--completions", shell]).stdout, &["jsonl", "worker"]);
     }
 }
+
+#[test]
+fn slurm_needs_an_allocation() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["--master", "slurm", "-e", "1"]);
+    Process::spawn(command.env_remove("SLURM_JOB_ID")).finish().assert_fails(1, &["under salloc or sbatch"]);
+}

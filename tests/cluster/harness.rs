@@ -172,7 +172,7 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    fn spawn(mut command: Command, sandbox: &Sandbox, log: &str) -> Self {
+    pub fn spawn(mut command: Command, sandbox: &Sandbox, log: &str) -> Self {
         let log = sandbox.path(log);
         Self { child: command.stdin(Stdio::null()).stderr(File::create(&log).unwrap()).spawn().unwrap(), log }
     }

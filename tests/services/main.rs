@@ -3,9 +3,14 @@
 // Only a debug build has the gates that some of these tests hold workers at.
 #![cfg(debug_assertions)]
 
+mod kubernetes;
 mod service;
+mod slurm;
 
 // These are shared with the end-to-end tests, which use the rest of them.
+#[allow(dead_code)]
+#[path = "../plugins/compile.rs"]
+mod compile;
 #[allow(dead_code)]
 #[path = "../cluster/harness.rs"]
 mod harness;

@@ -5,12 +5,12 @@
 
 use std::{
     env,
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, PipeReader, Write},
     net::{IpAddr, Ipv4Addr, SocketAddr},
     os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
     str::FromStr,
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
     thread,
     time::{Duration, Instant},
 };
@@ -27,8 +27,10 @@ const JOIN_WAIT: Duration = Duration::from_secs(120);
 /// After this, workers that have not ended by themselves are killed.
 const LEAVE_WAIT: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// Starts a line with which a task says why it cannot be a worker. A prologue or a plugin may print others.
+/// Starts a line with which a task says why it cannot be a worker.
 const COMPLAINT: &str = "rddsh cannot start ";
+/// What `srun` remarks on `--cpu-bind=none` where it would not have bound anyway. `--quiet` does not stop it.
+const NO_BINDING: &str = "lacks support for cpu binding";
 
 const STEP_OPTIONS: &[&str] = &[
     "--job-name=rddsh-workers",
@@ -51,7 +53,7 @@ const INHERITED_REQUESTS: &[&str] = &["SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK
 /// The running `srun`. Dropping it ends the workers, and waits for that.
 pub struct JobStep {
     srun: Child,
-    /// The standard output of the tasks, where one that cannot start says why. It ends with `srun`.
+    /// Why tasks could not start. It is disconnected when `srun` ends.
     complaints: Receiver<String>,
 }
 
@@ -74,17 +76,13 @@ pub fn start_slurm(options: &Options, interrupt: &Interrupt) -> io::Result<(Conn
 
 impl JobStep {
     fn start(mut srun: Command, secret: &str) -> io::Result<Self> {
+        let ((output, outlet), (sender, complaints)) = (io::pipe()?, mpsc::channel());
         // In a group of its own, it does not get the terminal's Ctrl-C, which is meant for one job.
-        let spawned = srun.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn();
-        let mut srun = spawned.map_err(|cause| io::Error::other(format!("cannot run srun: {cause}")))?;
+        let spawned = srun.stdin(Stdio::piped()).stdout(outlet.try_clone()?).stderr(outlet).process_group(0).spawn();
+        let srun = spawned.map_err(|cause| io::Error::other(format!("cannot run srun: {cause}")))?;
         // If this fails, `srun` has ended already, which its output will show.
         let _ = srun.stdin.as_ref().map(|mut pipe| writeln!(pipe, "{secret}"));
-        let (output, (sender, complaints)) = (srun.stdout.take().expect("it was piped"), mpsc::channel());
-        thread::Builder::new().name("srun".to_owned()).spawn(move || {
-            let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-            let complaints = lines.filter_map(|line| Some(str::from_utf8(&line).ok()?.strip_prefix(COMPLAINT)?.into()));
-            complaints.for_each(|complaint| _ = sender.send(complaint));
-        })?;
+        thread::Builder::new().name("srun".to_owned()).spawn(move || relay(output, &sender))?;
         Ok(Self { srun, complaints })
     }
 
@@ -118,6 +116,18 @@ impl Drop for JobStep {
             let _ = kill_process(Pid::from_child(&self.srun), Signal::TERM);
         }
         let _ = self.srun.wait();
+    }
+}
+
+/// Passes what `srun` and its tasks print on to standard error, but for complaints.
+fn relay(output: PipeReader, complaints: &Sender<String>) {
+    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        match line.strip_prefix(COMPLAINT) {
+            Some(complaint) => _ = complaints.send(complaint.to_owned()),
+            None if line.ends_with(NO_BINDING) => {}
+            None => _ = writeln!(io::stderr(), "{line}"),
+        }
     }
 }
 
