@@ -79,9 +79,10 @@ async fn a_worker_has_nothing_for_an_unknown_block() {
 
 #[test]
 fn a_library_path_or_ill_typed_ir_fails_its_task_and_the_worker_lives() {
-    // The wire form of one function, whose body is the integer 7 and claims to be a string.
+    // The wire form of one function, whose body is the integer 7 and claims to be a string. It needs no plugins.
     let (integer, string, none) = ((0_u32, 7_i64), vec![4_u32], Vec::<u32>::new());
-    let ill_typed = (vec![("f", &none, &none, vec![(integer, &none, string, None::<u32>)])], lang::Optimization::On);
+    let functions = vec![("f", &none, &none, vec![(integer, &none, string, None::<u32>)])];
+    let ill_typed = (functions, lang::Optimization::On, &none);
     let cluster = Cluster::start(1);
     for (code, refusal) in
         [(Opaque::encode(&"plugin.so"), "cannot decode"), (Opaque::encode(&ill_typed), "invalid code")]
