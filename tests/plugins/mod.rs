@@ -34,7 +34,8 @@ fn every_type_crosses_both_ways() {
 
 #[test]
 fn results_survive_collections_caches_and_shuffles() {
-    let code = r#"def made(n: Int) = specimen.reverse(specimen.copies(s"$n-", 3).map(c => (Some(c), Array(Some(n)), true)))
+    let code = r#"
+        def made(n: Int) = specimen.reverse(specimen.copies(s"$n-", 3).map(c => (Some(c), Array(Some(n)), true)))
         def own(n: Int) = Array(2, 1, 0).map(i => (Some(s"$n-$i"), Array(Some(n)), true))
         val kept = (1 to 20000).map(made)
         val rows = sc.parallelize(1 to 20000, 3).map(n => (n, made(n))).cache().repartition(2)

@@ -51,7 +51,7 @@ fn open(path: &Path) -> Result<&'static Manifest, String> {
     }
 }
 
-/// Where the section headers of a 64-bit ELF file end. The loader does not check this, and dies of SIGBUS on half a file.
+/// Where the section headers of a 64-bit ELF file end. The loader would die of SIGBUS on half a file.
 fn elf_length(content: &[u8]) -> Option<u64> {
     let header = content.first_chunk::<64>().filter(|header| header.starts_with(b"\x7fELF\x02\x01"))?;
     let field = |at: usize, bytes| header[at..][..bytes].iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
