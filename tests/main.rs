@@ -8,6 +8,7 @@ mod completion;
 mod formats;
 mod memory;
 mod output;
+mod parquet;
 mod parsing_logs;
 mod plugins;
 mod prompt;

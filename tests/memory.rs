@@ -35,6 +35,14 @@ def churn(count: Int): (Int, Int) = {
   (bytes, kept.count(text => text.stripPrefix("request number ").toInt % 10000 == 0))
 }"#;
 
+/// The text takes 400 MB, in memory and in the file.
+#[test]
+fn parquet_is_saved_and_read_a_row_group_at_a_time() {
+    let script = r#"sc.range(0, 8000, 1, 1).map(n => f"$n%05d" * 10000).save_as_parquet_file("out", "none")
+        println(sc.parquet_file[String]("out").filter(_.starts_with("07")).count())"#;
+    assert_flat(&Sandbox::new(), script, "1000");
+}
+
 #[test]
 fn thirty_million_strings_come_and_go_on_the_driver() {
     assert_flat(&Sandbox::new(), &format!("{CHURN}\nprintln(churn(30000000))"), "(678888890,3000)");

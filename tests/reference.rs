@@ -17,7 +17,7 @@ const PAGES: [(&str, &str); 8] = [
     ("numbers", "Numbers, vectors and random values"),
     ("time", "Times and durations"),
     ("summaries", "Summaries"),
-    ("formats", "JSON values"),
+    ("formats", "JSON values and Parquet"),
     ("core", "Options, exceptions and the rest"),
 ];
 

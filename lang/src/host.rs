@@ -6,6 +6,7 @@ use std::{any::Any, ops::Range, rc::Rc, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    columnar::{Field, Schema},
     fault::Fault,
     ir::Code,
     output::{Figure, OutputStyle},
@@ -55,6 +56,8 @@ pub enum Derivation {
     WholeFiles { path: String },
     /// The records of object files, which must hold this type. Each file is a partition.
     ObjectFile { path: String, element: ElementType },
+    /// The rows of Parquet files, as stripes of this schema. Each row group is a partition.
+    ParquetFile { path: String, schema: Schema },
     /// A partition for each of the given lists.
     Parallelized(Vec<Vec<Batch>>),
     /// `step` is fed a partition of `parent`, and may read the same partition of each of `sides` as further inputs.
@@ -100,6 +103,17 @@ pub enum SaveFormat {
     Text(Option<Compression>),
     /// What the last step gives [`TaskIo::write`].
     Objects(ElementType),
+    /// The stripes that the last step gives [`TaskIo::write`].
+    Parquet(Schema, ParquetCodec),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum ParquetCodec {
+    None,
+    Snappy,
+    Gzip,
+    Zstd,
+    Lz4,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -136,6 +150,9 @@ pub trait Driver: Keeper {
 
     /// Works out where a line is, if its file can still be read.
     fn locate(&mut self, bookmark: &Bookmark) -> Option<Place>;
+
+    /// Fields that fit the columns of the Parquet files at `path`.
+    fn parquet_fields(&mut self, path: &str) -> Result<Vec<Field>, Fault>;
 
     /// How many tasks can run at once.
     fn default_parallelism(&self) -> usize;

@@ -7,6 +7,7 @@
 mod builtins;
 mod check;
 mod codegen;
+pub mod columnar;
 pub mod diagnostic;
 mod fault;
 pub mod host;

@@ -72,6 +72,8 @@ const FILES: &[(&str, &str)] = files![
     "formats/json",
     "formats/json_lines",
     "formats/csv",
+    "formats/stripes",
+    "formats/parquet",
     "output/rows",
     "output/show",
     "output/chart",

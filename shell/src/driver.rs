@@ -20,9 +20,9 @@ use engine::{
 };
 use lang::{
     Bookmark, Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, Place, RddHandle,
-    RecordCodec, SaveFormat, ShippedClosure, StorageLevel, source::Source,
+    RecordCodec, SaveFormat, ShippedClosure, StorageLevel, columnar::Field, source::Source,
 };
-use worker::{Budget, check_result_size, internal_fault, io_fault, objects, save::OutputFolder, text};
+use worker::{Budget, check_result_size, internal_fault, io_fault, objects, parquet, save::OutputFolder, text};
 
 use self::checkpoints::Checkpoints;
 use crate::{
@@ -235,6 +235,13 @@ impl Driver for ClusterDriver {
         text::locate(bookmark, &self.interrupt).ok()
     }
 
+    fn parquet_fields(&mut self, path: &str) -> Result<Vec<Field>, Fault> {
+        match path {
+            input::PATH => parquet::fields(input::FILE_NAME, &self.input.folder()?),
+            _ => parquet::fields(path, &working_dir()?),
+        }
+    }
+
     fn default_parallelism(&self) -> usize {
         self.context.cores()
     }
@@ -259,6 +266,11 @@ impl Driver for ClusterDriver {
                     codec,
                     &blobs,
                 );
+            }
+            Derivation::ParquetFile { path, schema } => {
+                let schema = schema.clone();
+                let find = move |path: &str, folder: &Path| parquet::splits(path, folder, &schema);
+                return self.define_stored(path, find, codec, &blobs);
             }
             Derivation::WholeFiles { path } => {
                 return self.define_stored(

@@ -1,6 +1,7 @@
 //! Generated programs, held against a model in Rust or against each other. Starting a process costs more than a
 //! case, so many cases share one, and a failure prints its case instead of shrinking it.
 
+mod parquet;
 mod pipelines;
 mod programs;
 mod strings;

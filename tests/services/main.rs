@@ -3,6 +3,7 @@
 // Only a debug build has the gates that some of these tests hold workers at.
 #![cfg(debug_assertions)]
 
+mod exchange;
 mod kubernetes;
 mod service;
 mod slurm;

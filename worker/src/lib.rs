@@ -11,6 +11,8 @@ mod folder;
 mod gates;
 mod member;
 pub mod objects;
+#[cfg_attr(not(feature = "parquet"), path = "parquet/absent.rs")]
+pub mod parquet;
 mod peers;
 mod pipe;
 mod plugins;

@@ -3,12 +3,13 @@
 use engine::{Opaque, Split};
 use serde::{Deserialize, Serialize};
 
-use crate::{objects::ObjectSplit, text::TextSplit};
+use crate::{objects::ObjectSplit, parquet::ParquetSplit, text::TextSplit};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum StoredSplit {
     Text(TextSplit),
     Objects(ObjectSplit),
+    Parquet(ParquetSplit),
 }
 
 impl StoredSplit {

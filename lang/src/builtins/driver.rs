@@ -62,7 +62,13 @@ fn count_updates(machine: &mut Machine, output: &mut JobOutput) -> Result<(), Fa
     output.updates.drain(..).try_for_each(|update| super::task::accumulate(machine, update))
 }
 
-fn save(machine: &mut Machine, rdd: Handle, write: Dynamic, path: &str, format: SaveFormat) -> Result<(), Fault> {
+pub(super) fn save(
+    machine: &mut Machine,
+    rdd: Handle,
+    write: Dynamic,
+    path: &str,
+    format: SaveFormat,
+) -> Result<(), Fault> {
     let write = machine.ship(write)?;
     let mut output = run_job(machine, rdd, None, |driver, rdd| driver.save(rdd, write, path, format))?;
     count_updates(machine, &mut output)

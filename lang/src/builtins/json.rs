@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use crate::{
+    columnar::classes::classes,
     fault::Fault,
     runtime::{
         Machine, Strings,
         abi::{Array, Parts, Text},
     },
-    syntax,
     text::json::{self, infer},
 };
 
@@ -85,7 +85,7 @@ builtins! {
 
     /// Case classes that fit these lines.
     fn Runtime::infer_classes(lines: Array<&str>, name: &str) -> Result<String, Fault> {
-        infer::classes(lines, name, syntax::is_reserved).map_err(|reason| {
+        infer::fields(lines).map(|fields| classes(&fields, name)).map_err(|reason| {
             Fault::exception("IllegalArgumentException", format!("no class fits these lines: {reason}"))
                 .help("`sc.json_file(path)` reads any JSON lines without a class")
         })

@@ -56,6 +56,7 @@ mod lookup;
 mod math;
 mod number;
 mod output;
+mod parquet;
 mod parsing;
 mod patterns;
 mod pile;
@@ -111,6 +112,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         math::BUILTINS,
         number::BUILTINS,
         output::BUILTINS,
+        parquet::BUILTINS,
         parsing::BUILTINS,
         patterns::BUILTINS,
         pile::BUILTINS,

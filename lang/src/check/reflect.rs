@@ -20,6 +20,9 @@ pub(super) enum Reflection {
     Schema,
     Each,
     Build,
+    /// These two reject the program if the type is not known, or is no record.
+    NeedType,
+    NeedColumns,
     /// These three reject the program.
     Unreadable,
     NotALine,
@@ -36,6 +39,8 @@ impl Reflection {
             "schema" => Self::Schema,
             "each" => Self::Each,
             "build" => Self::Build,
+            "need_type" => Self::NeedType,
+            "need_columns" => Self::NeedColumns,
             "unreadable" => Self::Unreadable,
             "not_a_line" => Self::NotALine,
             "unranked" => Self::Unranked,
@@ -71,6 +76,16 @@ impl Checker {
             }
             Reflection::Build => Err(Diagnostic::new(format!("{subject} has no fields to fill"))
                 .help("name a case class, or a tuple such as `(user: String, port: Int)`")),
+            Reflection::NeedType if subject.is(&Con::Nothing) => {
+                Err(Diagnostic::new("the type of the rows is not known here")
+                    .help("name it, as in `parquet_file[Row](path)`; `Parquet.infer(path)` gives the class"))
+            }
+            Reflection::NeedType => Ok(Expr::unit(span)),
+            Reflection::NeedColumns if is_record => Ok(Expr::unit(span)),
+            Reflection::NeedColumns => Err(Diagnostic::new(format!("{subject} cannot be a column of Parquet")).help(
+                "use Int, Double, Boolean, String, Char, Time, Duration, Json or DenseVector, \
+                 or an Option, Seq, Array, Set, Map, tuple or case class of those",
+            )),
             Reflection::NotALine => {
                 Err(Diagnostic::new(format!("expected strings or rows of `sc.lines`, found {subject}"))
                     .help("pick the text first, as in `map(_.message)`"))

@@ -23,7 +23,7 @@ mod search;
 mod shipping;
 
 pub use self::{
-    codec::{Columns, PAGE_BYTES, weight},
+    codec::{Columns, PAGE_BYTES, Stripe, StripeStrings, weight},
     control::{Control, Interrupt},
     heap::out_of_memory,
     items::{Items, Strings},

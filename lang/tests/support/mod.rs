@@ -25,6 +25,10 @@ impl Driver for Recorder {
         None
     }
 
+    fn parquet_fields(&mut self, _: &str) -> Result<Vec<columnar::Field>, Fault> {
+        Ok(Vec::new())
+    }
+
     fn default_parallelism(&self) -> usize {
         2
     }

@@ -56,7 +56,7 @@ const FORMS: &[Form] = &[
     Form {
         name: "infer",
         argument: Argument::File,
-        summary: "print case classes that fit a file of JSON lines",
+        summary: "print case classes that fit JSON lines or Parquet",
         build: |file| Command::Infer(path(file)),
     },
     Form {

@@ -113,7 +113,12 @@ impl Workspace {
 
     fn infer(&mut self, path: &Path) -> Result<(), Status> {
         let literal = path.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
-        self.shell.run(":infer", &format!(r#"println(Json.infer(sc.text_file("{literal}")))"#)).map(drop)
+        let code = if worker::parquet::is_parquet(&path.to_string_lossy(), Path::new(".")) {
+            format!(r#"println(Parquet.infer("{literal}"))"#)
+        } else {
+            format!(r#"println(Json.infer(sc.text_file("{literal}")))"#)
+        };
+        self.shell.run(":infer", &code).map(drop)
     }
 
     fn list_bindings(&mut self) -> Result<(), Status> {

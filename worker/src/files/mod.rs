@@ -10,6 +10,7 @@ mod paths;
 
 use std::path::Path;
 
+use self::paths::Subfolders;
 pub use self::{
     error::FileError,
     fixed::{FileRange, FixedFile, OpenFile},
@@ -22,7 +23,28 @@ pub fn inspect_files<T: Send, E: From<FileError> + Send>(
     working_dir: &Path,
     inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    paths::find_files(path, working_dir)?.iter().map(|file| inspect(&OpenFile::fix(file, working_dir)?)).collect()
+    inspect_found(path, working_dir, Subfolders::Refused, inspect)
+}
+
+/// The same, with the files in folders such as `day=2024-05-01`, however deep.
+pub fn inspect_table<T: Send, E: From<FileError> + Send>(
+    path: &str,
+    working_dir: &Path,
+    inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    inspect_found(path, working_dir, Subfolders::Partitions, inspect)
+}
+
+fn inspect_found<T: Send, E: From<FileError> + Send>(
+    path: &str,
+    working_dir: &Path,
+    subfolders: Subfolders,
+    inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    paths::find_files(path, working_dir, subfolders)?
+        .iter()
+        .map(|file| inspect(&OpenFile::fix(file, working_dir)?))
+        .collect()
 }
 
 /// Whether `path` is one folder, which a save has marked as complete.

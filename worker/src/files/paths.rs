@@ -15,9 +15,17 @@ use super::FileError;
 /// The most patterns that the braces of one glob may expand to.
 pub(super) const MAX_ALTERNATIVES: usize = 10_000;
 
+/// Which folders inside a folder are read with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subfolders {
+    Refused,
+    /// Those whose names are like `key=value`.
+    Partitions,
+}
+
 /// The files that `path` stands for, in reading order. They are relative to `working_dir` if `path` is.
-pub fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, FileError> {
-    let finder = Finder { working_dir };
+pub fn find_files(path: &str, working_dir: &Path, subfolders: Subfolders) -> Result<Vec<PathBuf>, FileError> {
+    let finder = Finder { working_dir, subfolders };
     let items = if finder.literal(path).is_some() { vec![path] } else { split_list(path) };
     let mut files = Vec::new();
     for item in items {
@@ -33,6 +41,7 @@ pub fn find_files(path: &str, working_dir: &Path) -> Result<Vec<PathBuf>, FileEr
 
 struct Finder<'a> {
     working_dir: &'a Path,
+    subfolders: Subfolders,
 }
 
 impl Finder<'_> {
@@ -98,12 +107,18 @@ impl Finder<'_> {
         if !self.is_folder(&path) {
             return Ok(vec![path]);
         }
-        let names = self.list(&path)?;
-        let files: Vec<_> = names.iter().filter(|name| !is_hidden(name)).map(|name| path.join(name)).collect();
-        match files.iter().find(|file| self.is_folder(file)) {
-            Some(folder) => Err(FileError::NestedFolder { name: folder.display().to_string() }),
-            None => Ok(files),
+        let mut files = Vec::new();
+        for name in self.list(&path)?.iter().filter(|name| !is_hidden(name)) {
+            let (child, is_partition) = (path.join(name), name.as_encoded_bytes().contains(&b'='));
+            if is_partition && self.subfolders == Subfolders::Partitions {
+                files.extend(self.files_of(child)?);
+            } else if self.is_folder(&child) {
+                return Err(FileError::NestedFolder { name: child.display().to_string() });
+            } else {
+                files.push(child);
+            }
         }
+        Ok(files)
     }
 
     fn list(&self, folder: &Path) -> Result<BTreeSet<OsString>, FileError> {

@@ -7,20 +7,25 @@ use std::{
 };
 
 use bzip2::write::BzEncoder;
-use engine::Opaque;
+use engine::{Batch, Opaque};
 use flate2::write::GzEncoder;
-use lang::{Compression, SaveFormat};
+use lang::{Compression, ParquetCodec, SaveFormat};
 
 use super::{Staging, cannot_save};
-use crate::{folder::unique_name, internal_fault, objects::ObjectWriter, trouble::Trouble};
+use crate::{folder::unique_name, internal_fault, objects::ObjectWriter, parquet::ParquetWriter, trouble::Trouble};
 
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) struct PartFile {
     /// The destination as the user wrote it.
     destination: String,
-    out: BufWriter<Encoder>,
-    objects: Option<ObjectWriter>,
+    writer: Writer,
+}
+
+enum Writer {
+    Text(BufWriter<Encoder>),
+    Objects(ObjectWriter, BufWriter<Encoder>),
+    Parquet(Box<ParquetWriter<BufWriter<Encoder>>>),
 }
 
 /// The bytes of one attempt at a part. Dropping it before it is finished removes them.
@@ -73,32 +78,48 @@ impl PartFile {
         let open = || {
             let file = Box::new(LocalAttempt { file: File::create_new(&path)?, path, is_finished: false });
             let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, Encoder::new(file, &format)?);
-            let objects = match &format {
-                SaveFormat::Objects(element) => Some(ObjectWriter::start(&mut out, element, partition, partitions)?),
-                SaveFormat::Text(_) => None,
+            let writer = match &format {
+                SaveFormat::Text(_) => Writer::Text(out),
+                SaveFormat::Objects(element) => {
+                    Writer::Objects(ObjectWriter::start(&mut out, element, partition, partitions)?, out)
+                }
+                SaveFormat::Parquet(schema, codec) => {
+                    Writer::Parquet(ParquetWriter::start(out, schema, *codec)?.into())
+                }
             };
-            Ok(Self { destination: name.clone(), out, objects })
+            Ok(Self { destination: name.clone(), writer })
         };
         open().map_err(failure(&name))
     }
 
     pub fn write_text(&mut self, text: &str) -> Result<(), Trouble> {
-        self.out.write_all(text.as_bytes()).map_err(failure(&self.destination))
+        let written = match &mut self.writer {
+            Writer::Text(out) => out.write_all(text.as_bytes()),
+            Writer::Objects(..) | Writer::Parquet(_) => Err(io::Error::other("text was sent to a file of records")),
+        };
+        written.map_err(failure(&self.destination))
     }
 
-    pub fn write_batch(&mut self, batch: &[u64]) -> Result<(), Trouble> {
-        let objects = self.objects.as_mut().ok_or_else(|| io::Error::other("records were sent to a text file"));
-        objects.and_then(|objects| objects.write(&mut self.out, batch)).map_err(failure(&self.destination))
+    pub fn write_batch(&mut self, batch: &Batch) -> Result<(), Trouble> {
+        let written = match &mut self.writer {
+            Writer::Text(_) => Err(io::Error::other("records were sent to a text file")),
+            Writer::Objects(objects, out) => objects.write(out, batch),
+            Writer::Parquet(parquet) => parquet.write(batch),
+        };
+        written.map_err(failure(&self.destination))
     }
 
     /// Returns what the driver needs in order to publish the part, once all of it is durable.
     pub fn close(self) -> Result<String, Trouble> {
-        let Self { destination, mut out, objects } = self;
         let finish = || {
-            objects.map_or(Ok(()), |objects| objects.finish(&mut out))?;
+            let out = match self.writer {
+                Writer::Text(out) => out,
+                Writer::Objects(objects, mut out) => objects.finish(&mut out).map(|()| out)?,
+                Writer::Parquet(parquet) => parquet.finish()?,
+            };
             out.into_inner().map_err(IntoInnerError::into_error)?.finish()?.finish()
         };
-        finish().map_err(failure(&destination))
+        finish().map_err(failure(&self.destination))
     }
 }
 
@@ -113,6 +134,11 @@ pub(super) fn extension(format: &SaveFormat) -> &'static str {
         SaveFormat::Text(Some(Compression::Gzip)) => ".gz",
         SaveFormat::Text(Some(Compression::Zstd)) => ".zst",
         SaveFormat::Text(Some(Compression::Bzip2)) => ".bz2",
+        SaveFormat::Parquet(_, ParquetCodec::None) => ".parquet",
+        SaveFormat::Parquet(_, ParquetCodec::Snappy) => ".snappy.parquet",
+        SaveFormat::Parquet(_, ParquetCodec::Gzip) => ".gz.parquet",
+        SaveFormat::Parquet(_, ParquetCodec::Zstd) => ".zstd.parquet",
+        SaveFormat::Parquet(_, ParquetCodec::Lz4) => ".lz4raw.parquet",
     }
 }
 
@@ -126,7 +152,7 @@ enum Encoder {
 impl Encoder {
     fn new(file: Box<dyn Attempt>, format: &SaveFormat) -> io::Result<Self> {
         Ok(match format {
-            SaveFormat::Text(None) | SaveFormat::Objects(_) => Self::Plain(file),
+            SaveFormat::Text(None) | SaveFormat::Objects(_) | SaveFormat::Parquet(..) => Self::Plain(file),
             SaveFormat::Text(Some(Compression::Gzip)) => Self::Gzip(Box::new(GzEncoder::new(file, Default::default()))),
             SaveFormat::Text(Some(Compression::Bzip2)) => Self::Bzip2(BzEncoder::new(file, Default::default())),
             SaveFormat::Text(Some(Compression::Zstd)) => {

@@ -9,6 +9,7 @@ use super::{Execution, Surroundings, stored::StoredReader, writers};
 use crate::{
     internal_fault, io_fault,
     objects::ObjectReader,
+    parquet::ParquetReader,
     save::PartFile,
     scratch::Runs,
     store::{Block, BlockBuilder},
@@ -58,6 +59,7 @@ enum Reader {
     Text(Box<TextReader>),
     WholeFile(Option<Input>),
     Objects(ObjectReader),
+    Parquet(Box<ParquetReader>),
     Parallelized(vec::IntoIter<Batch>),
     /// With the kind of input that its batches are.
     Stored(StoredReader, fn(Batch) -> Input),
@@ -125,6 +127,7 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
                 }
                 StoredSplit::Text(split) => Reader::Text(Box::new(TextReader::open(&split).map_err(io_fault)?)),
                 StoredSplit::Objects(split) => Reader::Objects(ObjectReader::open(&split)?),
+                StoredSplit::Parquet(split) => Reader::Parquet(Box::new(ParquetReader::open(split)?)),
             },
             Source::Parallelized(ref ids) => {
                 Reader::Parallelized(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
@@ -160,6 +163,7 @@ impl TaskIo for SegmentIo<'_, '_> {
                 Some(Reader::Text(reader)) => reader.next_block(buffer).map_err(io_fault)?.map(Input::Text),
                 Some(Reader::WholeFile(file)) => file.take(),
                 Some(Reader::Objects(reader)) => reader.next_batch()?.map(Input::Private),
+                Some(Reader::Parquet(reader)) => reader.next_batch()?.map(Input::Shared),
                 Some(Reader::Parallelized(batches)) => batches.next().map(Input::Shared),
                 Some(Reader::Stored(reader, kind)) => {
                     let batch = reader.next_batch(self.execution.surroundings);

@@ -97,7 +97,7 @@ fn foreign_format(head: &[u8]) -> Option<&'static str> {
         (0, b"\x5d\0\0", "lzma data"),
         (0, b"\x89LZO\0", "lzop data"),
         (0, b"\xff\x06\0\0sNaPpY", "snappy data"),
-        (0, b"PAR1\x15", "Parquet data"),
+        (0, b"PAR1\x15", "Parquet data (see `sc.parquet_file`)"),
         (0, b"Obj\x01", "Avro data"),
         (0, b"SEQ\x06", "a Hadoop sequence file"),
         (0, b"\xff\xfe\0\0", "UTF-32"),

@@ -42,7 +42,7 @@ pub unsafe fn decode_into(
     Ok(())
 }
 
-fn damaged() -> Fault {
+pub(super) fn damaged() -> Fault {
     Fault::fatal("stored records are damaged")
 }
 

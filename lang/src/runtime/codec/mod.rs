@@ -17,6 +17,7 @@ mod column;
 mod cycle;
 mod decode;
 mod encode;
+mod stripe;
 mod view;
 
 pub use self::{
@@ -24,6 +25,7 @@ pub use self::{
     column::{Flat, PAGE_BYTES},
     decode::{decode, decode_into},
     encode::encode,
+    stripe::{Stripe, StripeStrings},
     view::{Columns, OWNER_WORD, columnar_leaves, values_word, view},
 };
 use super::Program;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use super::{
     Dialect, asides, cells_of, lines_of,
-    names::{is_near_miss, simplified},
+    names::{columns_named, is_near_miss, simplified},
 };
 use crate::{fault::Fault, host::TextFile, text::quoted};
 
@@ -280,11 +280,7 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
 }
 
 fn column_of(field: &str, is_required: bool, header: &Row) -> Result<Option<usize>, Problem> {
-    let columns = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..header.cells.len()).filter(|&column| fits(&header.cells[column])).collect()
-    };
-    let (exact, simple) = (columns(&|name| name == field), simplified(field));
-    match if exact.is_empty() { columns(&|name| simplified(name) == simple) } else { exact }[..] {
+    match columns_named(field, header.cells.iter().map(String::as_str))[..] {
         [] if is_required => Err(no_column(field, header)),
         [] => Ok(None),
         [column] => Ok(Some(column)),

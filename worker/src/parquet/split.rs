@@ -1,0 +1,56 @@
+//! Finds Parquet files, and makes a split of each row group.
+
+use std::{path::Path, sync::Arc};
+
+use engine::Split;
+use lang::{Fault, columnar::Schema};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    chunk::Chunk,
+    footer::Footer,
+    hints,
+    plan::{Plan, plan},
+    problem::Problem,
+};
+use crate::{
+    files::{FixedFile, OpenFile, inspect_table},
+    stored_split::StoredSplit,
+};
+
+/// One row group, with all that a task needs of the file's footer.
+#[derive(Serialize, Deserialize)]
+pub struct ParquetSplit {
+    pub(super) file: Arc<FixedFile>,
+    pub(super) plan: Arc<Plan>,
+    /// By the number of the leaf.
+    pub(super) chunks: Vec<(usize, Chunk)>,
+    /// How many rows of the file come before it.
+    pub(super) first_row: u64,
+    pub(super) rows: u64,
+    pub(super) has_julian_days: bool,
+}
+
+/// The row groups of the files that `path` stands for, once each file is known to fit `schema`.
+pub fn splits(path: &str, working_dir: &Path, schema: &Schema) -> Result<Vec<Split>, Fault> {
+    let of_file = |file: &OpenFile| row_groups(file, schema).map_err(|problem| problem.in_file(file));
+    Ok(inspect_table(path, working_dir, of_file)?.into_iter().flatten().collect())
+}
+
+fn row_groups(file: &OpenFile, schema: &Schema) -> Result<Vec<Split>, Problem> {
+    let Footer { metadata, root } = Footer::read(file)?;
+    let (plan, leaves) = plan(schema, &root)?;
+    let (plan, has_julian_days) = (Arc::new(plan), hints::has_julian_days(metadata.file_metadata()));
+    let (mut splits, mut first_row) = (Vec::new(), 0);
+    for group in metadata.row_groups().iter().filter(|group| group.num_rows() > 0) {
+        let chunk = |&leaf: &usize| Ok((leaf, Chunk::of(group, leaf, &root, file)?));
+        let chunks = leaves.iter().map(chunk).collect::<Result<Vec<_>, Problem>>()?;
+        let largest = chunks.iter().map(|(_, chunk)| chunk.bytes.clone()).max_by_key(|bytes| bytes.end - bytes.start);
+        let hosts = largest.map(|bytes| file.hosts(bytes)).unwrap_or_default();
+        let (file, plan, rows) = (file.fixed().clone(), plan.clone(), group.num_rows().unsigned_abs());
+        let split = ParquetSplit { file, plan, chunks, first_row, rows, has_julian_days };
+        splits.push(StoredSplit::Parquet(split).into_split(hosts));
+        first_row += rows;
+    }
+    Ok(splits)
+}
