@@ -107,6 +107,12 @@ fn csv_with_no_class_gives_maps_of_text() {
             ("a,b\nx,kg\ny,2\n", "List((a,x), (b,kg))"),
             ("Sales report, May 2024\nname,amount\na,1\nb,2", "its header on line 1 or on line 2"),
             ("Exported by,Ann\nDate,2024-05-01\n\nname,amount\na,1", "its header on line 1 or on line 4"),
+            ("Staff,all\nname,city\nann,Oslo", "its header on line 1 or on line 2"),
+            ("Birds seen, May 2024\nkind,where\nowl,barn", "its header on line 1 or on line 2"),
+            ("Exported by:,Ann\n\nkind,where\nowl,barn", "its header on line 1 or on line 3"),
+            ("Birds,all\nkind,seen\nowl,2024-05-01\njay,2024-05-02", "its header on line 1 or on line 2"),
+            ("First name, Last name\nann,lee\nbo,day", "List((First name,ann), (Last name,lee))"),
+            ("column,type\nname,text\ncity,text", "List((column,name), (type,text))"),
             ("a,b\nx,N/A\ny,1\nz,2", "List((a,x), (b,N/A))"),
             ("a,a\n1,2\n", r#"two columns called "a""#),
         ],
@@ -121,6 +127,43 @@ fn an_optional_field_does_not_miss_its_values_by_a_spelling() {
     let lines = [r#"{"user_id":1}"#, r#"{"userId":2,"user_id":1}"#, r#"{"user_id":1,"userId":2}"#, r#"{"user":1}"#];
     let rows = outcomes("", "sc.json_file[(userId: Option[Int])]($path, $cut).map(_.userId)", &lines);
     assert_eq!(rows, ["Some(1)", "Some(2)", "Some(2)", "None"]);
+}
+
+#[test]
+fn an_optional_field_does_not_miss_its_key_by_a_spelling() {
+    let (class, reason) =
+        ("(usr: Option[String], uid: Option[Int], uids: Int = 0)", r#"for the field `usr`, but has "user""#);
+    let class = format!("case class Row{class}");
+    let json = [
+        (r#"{"user":"a"}"#, reason),
+        (r#"{"user":"a","usr":"b","pid":1,"url":2}"#, "Row(Some(b),None,0)"),
+        (r#"{"uids":1}"#, "Row(None,None,1)"),
+    ];
+    assert_outcomes_mention(&class, "sc.json_file[Row]($path, $cut)", &json);
+    let logfmt =
+        [("user=a", reason), ("user=a usr=b pid=1 url=2", "Row(Some(b),None,0)"), ("uids=1 x=2", "Row(None,None,1)")];
+    assert_outcomes_mention(&class, "sc.text_file($path, $cut).parse_logfmt[Row]", &logfmt);
+}
+
+#[test]
+fn saved_rows_of_empty_cells_read_back() {
+    let code = r#"val rows = Seq[(a: String, n: Option[Int])](("", None), ("x", Some(1)), ("", None))
+        sc.parallelize(rows).save_csv("two.csv")
+        sc.parallelize(rows.map(_.a)).save_csv("one.csv")
+        (sc.csv_file[(a: String, n: Option[Int])]("two.csv").collect(), sc.csv_file("one.csv").count())"#;
+    Sandbox::new().eval(code).assert_prints("(Array((,None), (x,Some(1)), (,None)),3)\n");
+}
+
+#[test]
+fn totals_are_found_in_files_that_must_be_decoded() {
+    let (sandbox, text) =
+        (Sandbox::new(), format!("name,n\ntotal,1\n{}Total,9\n", "a name of some length,1\n".repeat(4000)));
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    sandbox.write("wide.csv", utf16);
+    sandbox.write("plain.csv", text);
+    let code = r#"sc.text_file("plain.csv", 1).save_as_text_file("packed", "gzip")
+        for (path <- Seq("wide.csv", "packed")) println(sc.csv_file(path).rejects.map(r => (r.line, r.text)).collect())"#;
+    sandbox.eval(code).assert_prints(&"Array((4003,Total,9))\n".repeat(2));
 }
 
 #[test]

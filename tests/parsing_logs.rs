@@ -147,8 +147,14 @@ fn lines_that_are_left_out_still_count_for_the_year() {
         println(lines.parse(p"{at:%b %e %T} {_}: ERR", year = 2016).map(_.at.year).collect())
         println(lines.grep("Jan  1", context = 1).parse_syslog(year = 2016).map(_.at.year).collect())
         println(lines.filter(_.contains("ERR")).parse_syslog(year = 2016).map(_.at.year).take(2))
+        var word = "ERR"
+        val errors = lines.filter(_.contains(word)).filter(!_.starts_with("Jan  5")).cache()
+        word = "ok"
+        println(errors.parse_syslog(year = 2016).map(_.at.year).collect())
+        println(sc.lines("*.log", partitions).filter(_.line == 2).parse_syslog(year = 2016).map(_.at.year).collect())
     }"#;
-    let years = "Array(2016, 2016, 2017)\nArray(2016, 2016, 2017)\nArray(2016, 2017)\nArray(2016, 2016)\n";
+    let years = "Array(2016, 2016, 2017)\nArray(2016, 2016, 2017)\nArray(2016, 2017)\nArray(2016, 2016)\n\
+                 Array(2016, 2017)\nArray(2016, 2017)\n";
     for outcome in [sandbox.eval(code), sandbox.run(&["--master", "local-cluster[2]", "-e", code])] {
         assert_eq!(outcome.stdout, years.repeat(2), "{}", outcome.stderr);
     }

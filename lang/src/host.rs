@@ -298,6 +298,9 @@ pub trait TextFile {
 
     /// Gives fewer bytes only at the end of the file.
     fn read(&self, bytes: Range<u64>) -> Result<Vec<u8>, Fault>;
+
+    /// The last bytes of the text, or all of it if it is shorter. All of an encoded file is decoded for this.
+    fn tail(&self, bytes: u64) -> Result<Vec<u8>, Fault>;
 }
 
 /// A program with its arguments, and what to give it.

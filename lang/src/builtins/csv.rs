@@ -8,7 +8,7 @@ use crate::{
         abi::{Array, Parts, Text},
     },
     text::{
-        csv::{Dialect, Shape, asides, edges, header, names},
+        csv::{self, Dialect, Shape, asides, edges, header, names},
         number,
     },
 };
@@ -87,6 +87,19 @@ builtins! {
     /// The last row of the file if it holds totals, or else nothing.
     fn Runtime::csv_totals(machine: &mut Machine, dialect: (char, bool)) -> Result<String, Fault> {
         asides::totals(file_of(machine)?, dialect_of(dialect)).map(Option::unwrap_or_default)
+    }
+
+    /// Whether the file must be decoded from its start.
+    fn Runtime::csv_is_encoded(machine: &mut Machine) -> Result<bool, Fault> {
+        Ok(file_of(machine)?.length().is_none())
+    }
+
+    fn Runtime::csv_is_label_of_totals(cell: &str) -> bool {
+        asides::is_label_of_totals(cell)
+    }
+
+    fn Runtime::csv_is_empty_record(record: &str) -> bool {
+        csv::is_empty_record(record)
     }
 
     fn Runtime::is_same_column(name: &str, other: &str) -> bool {

@@ -9,14 +9,18 @@ use crate::{
         Machine, Strings,
         abi::{Array, Parts, Text},
     },
-    text::json::{self, infer},
+    text::{
+        formats::{is_misspelt, misspelling},
+        json::{self, infer},
+    },
 };
 
 builtins! {
     /// Puts the value of each of `keys` in its slot, and says whether `text` is an object. Of a repeated key the last
-    /// value counts. A key that is spelt otherwise counts where none is exact.
-    fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> bool {
-        let mut values = values;
+    /// value counts. A key that is spelt otherwise counts where none is exact. It also says whether an empty slot and a
+    /// key that has none start alike.
+    fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> (bool, bool) {
+        let (mut values, mut spare_initials) = (values, 0);
         values.clear();
         let initials = json::initials(keys.clone());
         let found = json::members(text, |key, value| {
@@ -25,13 +29,31 @@ builtins! {
             }
             if let Some(slot) = keys.clone().position(|wanted| key.is(wanted)) {
                 values.set(slot, value);
-            } else if let Some(slot) = keys.clone().position(|wanted| key.resembles(wanted))
-                && values.is_empty_at(slot)
-            {
-                values.set(slot, value);
+            } else if let Some(slot) = keys.clone().position(|wanted| key.resembles(wanted)) {
+                if values.is_empty_at(slot) {
+                    values.set(slot, value);
+                }
+            } else {
+                spare_initials |= key.initial();
             }
         });
-        found.is_ok()
+        let unfilled = keys.enumerate().filter(|&(slot, _)| values.is_empty_at(slot)).map(|(_, wanted)| wanted);
+        (found.is_ok(), spare_initials != 0 && spare_initials & json::initials(unfilled) != 0)
+    }
+
+    /// What to say of an object if one of the `keys` that has no value seems to be misspelt, or else nothing.
+    fn Runtime::json_misspelling(text: &str, keys: Array<&str>, values: Array<&str>) -> String {
+        let mut problem = String::new();
+        _ = json::members(text, |key, _| {
+            let name = key.name();
+            let mut unfilled = keys.clone().zip(values.clone()).filter(|(_, value)| value.is_empty());
+            if let Some((field, _)) = unfilled.find(|(field, _)| is_misspelt(field, &name))
+                && !keys.clone().any(|wanted| key.is(wanted) || key.resembles(wanted))
+            {
+                problem = misspelling(field, &name);
+            }
+        });
+        problem
     }
 
     /// The value that `text` is, or nothing if it is not JSON.

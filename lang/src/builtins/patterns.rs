@@ -91,7 +91,7 @@ builtins! {
         fill(slots, access::read(text))
     }
 
-    fn Runtime::read_logfmt(text: &str, fields: Array<&str>, slots: &mut [Slot]) -> Option<&'static str> {
+    fn Runtime::read_logfmt(text: &str, fields: Array<&str>, slots: &mut [Slot]) -> Option<String> {
         logfmt::read(text, fields, slots).err()
     }
 

@@ -115,6 +115,20 @@ impl TextFile for TextReader {
         };
         read().map_err(|error| io_fault(error.in_file(&self.file)))
     }
+
+    fn tail(&self, bytes: u64) -> Result<Vec<u8>, Fault> {
+        if let Some(length) = self.length() {
+            return TextFile::read(self, length.saturating_sub(bytes).max(self.start())..length);
+        }
+        let read = || -> Result<Vec<u8>, StreamError> {
+            let (mut text, mut tail) = (format::decode(Box::new(self.file.range(0..u64::MAX)))?.text, Vec::new());
+            while text.by_ref().take(bytes.max(64 << 10)).read_to_end(&mut tail)? > 0 {
+                tail.drain(..tail.len().saturating_sub(bytes as usize));
+            }
+            Ok(tail)
+        };
+        read().map_err(|error| io_fault(error.in_file(&self.file)))
+    }
 }
 
 /// The text of a split, and where it lies in the file.

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use super::{
-    Dialect, asides, cells_of, lines_of,
+    Dialect, asides, cells_of, is_empty_record, lines_of,
     names::{columns_named, is_near_miss, simplified},
 };
 use crate::{fault::Fault, host::TextFile, text::quoted};
@@ -175,10 +175,11 @@ impl Table {
             let text = parts.join("\n");
             let cells = cells_of(&text, dialect);
             let is_blank = cells.iter().all(String::is_empty);
+            let is_gap = is_blank && !is_empty_record(&text);
             if !is_blank {
                 rows.push(Row { line, end: offset_of(next), text, cells, follows_blank });
             }
-            follows_blank = is_blank;
+            follows_blank = is_gap;
         }
         Self { dialect, rows }
     }
@@ -207,13 +208,23 @@ impl Table {
         Ok(header)
     }
 
-    /// A title with separators in it passes for a header, but then the real one stands out from the numbers below it.
+    /// A title with separators in it passes for a header, but then the real one stands out by its words, or
+    /// from the numbers below it.
     fn check_no_later_header(&self, header: usize) -> Result<(), Problem> {
         let rows = &self.rows[header..];
         let cells: Vec<&[String]> = rows.iter().map(|row| &*row.cells).collect();
+        // Prose has a space after its commas.
+        let spaced = format!("{} ", char::from(self.dialect.separator));
+        let stands_alone = |row: usize, has: &dyn Fn(&Row) -> bool| has(&rows[row]) && !rows[row + 1..].iter().any(has);
         let is_header = |&row: &usize| {
             let is_known = cells[row] == cells[0] || row == 1 && asides::starts_with_units(&cells[1..]);
-            !is_known && asides::starts_with_names(&cells[row..], if rows[row].follows_blank { 1 } else { row + 1 })
+            let is_set_off =
+                stands_alone(0, &|row| row.text.contains(&spaced)) || stands_alone(row, &|row| row.follows_blank);
+            let figures = if rows[row].follows_blank { 1 } else { row + 1 };
+            let has_better_names = (row == 1 || rows[row].follows_blank)
+                && row + 1 < rows.len()
+                && asides::has_better_names(cells[row], cells[0], is_set_off);
+            !is_known && (has_better_names || asides::starts_with_names(&cells[row..], figures))
         };
         let Some(later) = (1..rows.len()).take(MAX_TITLE_ROWS).find(is_header) else { return Ok(()) };
         let (first, later) = (rows[0].line, rows[later].line);

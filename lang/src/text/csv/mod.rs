@@ -127,6 +127,12 @@ fn trim(cell: &str) -> &str {
     }
 }
 
+/// Of a row whose cells are all empty, whether it is a record and not a gap. `save_csv` marks one as Python does, with
+/// quotes around the first cell alone.
+pub fn is_empty_record(row: &str) -> bool {
+    row.strip_prefix("\"\"").is_some_and(|rest| !rest.contains('"'))
+}
+
 /// A record that this dialect cannot cut up is one cell.
 fn cells_of(record: &str, dialect: Dialect) -> Vec<String> {
     let mut cells = Vec::new();

@@ -23,6 +23,10 @@ impl TextFile for Part<'_> {
         Some(self.0.len() as u64)
     }
 
+    fn tail(&self, bytes: u64) -> Result<Vec<u8>, Fault> {
+        self.read((self.0.len() as u64).saturating_sub(bytes)..u64::MAX)
+    }
+
     fn own_part(&self) -> Range<u64> {
         self.1.start as u64..self.1.end as u64
     }

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::{in_quotes, is_same_name, slot_of};
+use super::{in_quotes, is_misspelt, is_same_name, misspelling, slot_of};
 use crate::text::pattern::Slot;
 
 /// One word of a line.
@@ -40,16 +40,12 @@ pub fn items(line: &str) -> impl Iterator<Item = Item<'_>> {
 
 /// Fills the slot of each field that has a key in the line. The last of a repeated key counts, and a key that is
 /// spelt exactly as the field counts before one that is not.
-pub fn read<'f>(
-    line: &str,
-    fields: impl Iterator<Item = &'f str> + Clone,
-    slots: &mut [Slot],
-) -> Result<(), &'static str> {
+pub fn read<'f>(line: &str, fields: impl Iterator<Item = &'f str> + Clone, slots: &mut [Slot]) -> Result<(), String> {
     slots.fill(Slot::ABSENT);
     let (mut has_pair, mut is_inexact) = (false, false);
     for item in items(line) {
         match item {
-            Item::Unclosed(..) => return Err("a quote is never closed"),
+            Item::Unclosed(..) => return Err("a quote is never closed".to_owned()),
             Item::Pair(key, value) => {
                 has_pair = true;
                 match fields.clone().position(|field| field == key) {
@@ -60,15 +56,23 @@ pub fn read<'f>(
             Item::Bare(_) => is_inexact = true,
         }
     }
-    for (field, slot) in fields.zip(slots).filter(|(_, slot)| is_inexact && **slot == Slot::ABSENT) {
+    for (field, slot) in fields.clone().zip(slots).filter(|(_, slot)| is_inexact && **slot == Slot::ABSENT) {
+        let mut meant = None;
         let matching = items(line).filter_map(|item| match item {
             Item::Pair(key, value) if is_same_name(field, key) => Some(slot_of(line, value)),
             Item::Bare(word) if is_same_name(field, word) => Some(Slot::FLAG),
+            Item::Pair(key, _) if is_misspelt(field, key) && !fields.clone().any(|other| is_same_name(other, key)) => {
+                meant = Some(key);
+                None
+            }
             _ => None,
         });
         *slot = matching.reduce(|last, next| if next == Slot::FLAG { last } else { next }).unwrap_or(Slot::ABSENT);
+        if let Some(key) = meant.filter(|_| *slot == Slot::ABSENT) {
+            return Err(format!("it{}", misspelling(field, key)));
+        }
     }
-    if has_pair { Ok(()) } else { Err("it has no key=value pair") }
+    if has_pair { Ok(()) } else { Err("it has no key=value pair".to_owned()) }
 }
 
 /// The text between the quotes of a value, if it has them.

@@ -5,6 +5,10 @@ pub mod logfmt;
 pub mod syslog;
 
 use super::pattern::Slot;
+use super::{
+    csv::names::{is_near_miss, simplified},
+    quoted,
+};
 
 /// The slot for `part`, which is a piece of `line`.
 #[inline]
@@ -31,6 +35,26 @@ fn in_quotes(text: &str) -> Option<(&str, &str)> {
         }
         from = at + 2;
     }
+}
+
+/// Whether a field that has no key was likely meant for this one. `uid` and `pid` are both common, so the first letter
+/// must be right.
+#[inline]
+pub fn is_misspelt(field: &str, key: &str) -> bool {
+    // One slip changes at most two members of the set of letters, and this takes no allocation.
+    let letters =
+        |name: &str| name.bytes().filter(u8::is_ascii_alphabetic).fold(0_u32, |set, byte| set | 1 << (byte % 32));
+    field.bytes().zip(key.bytes()).next().is_some_and(|(own, other)| own.eq_ignore_ascii_case(&other))
+        && (letters(field) ^ letters(key)).count_ones() <= 2
+        && is_near_miss(&simplified(field), &simplified(key))
+}
+
+/// What follows the subject in the reason why a record with such a key is bad.
+pub fn misspelling(field: &str, key: &str) -> String {
+    let key = quoted(key);
+    format!(
+        " has no key for the field `{field}`, but has {key}; spell the field so, or give the key a field of its own"
+    )
 }
 
 /// Whether a field's name means a key or a group. They may differ in case, and in `_`, `-` and `.` between words.

@@ -66,7 +66,12 @@ impl<'a> Key<'a> {
     /// Whether it may be, or resemble, one of the names that these are the [`initials`] of.
     #[inline]
     pub fn starts_like(self, initials: u32) -> bool {
-        initials & initial(self.inside) != 0
+        initials & self.initial() != 0
+    }
+
+    #[inline]
+    pub fn initial(self) -> u32 {
+        initial(self.inside)
     }
 
     #[inline(never)]
