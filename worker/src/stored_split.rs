@@ -3,13 +3,14 @@
 use engine::{Opaque, Split};
 use serde::{Deserialize, Serialize};
 
-use crate::{objects::ObjectSplit, parquet::ParquetSplit, text::TextSplit};
+use crate::{objects::ObjectSplit, text::TextSplit};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum StoredSplit {
     Text(TextSplit),
     Objects(ObjectSplit),
-    Parquet(ParquetSplit),
+    /// Encoded, so that a worker that was built without Parquet can still say so.
+    Parquet(Opaque),
 }
 
 impl StoredSplit {

@@ -20,7 +20,7 @@ pub(super) enum Reflection {
     Schema,
     Each,
     Build,
-    /// These two reject the program if the type is not known, or is no record.
+    /// These two reject the program if the type is not known, or is no record with fields.
     NeedType,
     NeedColumns,
     /// These three reject the program.
@@ -81,7 +81,7 @@ impl Checker {
                     .help("name it, as in `parquet_file[Row](path)`; `Parquet.infer(path)` gives the class"))
             }
             Reflection::NeedType => Ok(Expr::unit(span)),
-            Reflection::NeedColumns if is_record => Ok(Expr::unit(span)),
+            Reflection::NeedColumns if !names.is_empty() => Ok(Expr::unit(span)),
             Reflection::NeedColumns => Err(Diagnostic::new(format!("{subject} cannot be a column of Parquet")).help(
                 "use Int, Double, Boolean, String, Char, Time, Duration, Json or DenseVector, \
                  or an Option, Seq, Array, Set, Map, tuple or case class of those",

@@ -53,6 +53,7 @@ assert db.sql(f"SELECT count(*), sum(n), count(DISTINCT word), sum(len(items)) {
 # This goes by the statistics of each row group.
 assert db.sql(f"SELECT word {many} WHERE n = 99999").fetchall() == [("the word for 99999",)]
 assert db.sql("FROM 'ours/waits/*.parquet'").fetchall() == [(1500,), (-129_600_000_000,)]
+assert db.sql("FROM 'ours/tuple/*.parquet'").fetchall() == [("é", "[1]", [2], {3: [0.5]})]
 assert db.sql("FROM 'ours/empty/*.parquet'").columns == [*COLUMNS]
 
 Path("duckdb").mkdir()

@@ -40,6 +40,7 @@ for codec in CODECS:
 many = spark.read.parquet("ours/many").selectExpr("sum(n)", "max(word)", "sum(size(items))")
 assert tuple(many.head()) == (4_999_950_000, "the word for 99999", 150_000)
 assert [row.value for row in spark.read.parquet("ours/waits").collect()] == WAITS
+assert spark.read.parquet("ours/tuple").head().asDict() == {"_1": "é", "_2": "[1]", "_3": [2], "_4": {3: [0.5]}}
 assert spark.read.parquet("ours/empty").schema == events.schema
 for codec in ["none", "gzip", "bzip2"]:
     # Hadoop lists a local folder in no order.

@@ -2,12 +2,11 @@
 
 use std::{convert::Infallible, io, marker::PhantomData, path::Path};
 
-use engine::{Batch, Split};
+use engine::{Batch, Opaque, Split};
 use lang::{
     Fault, ParquetCodec,
     columnar::{Field, Schema},
 };
-use serde::{Deserialize, Serialize};
 
 use crate::io_fault;
 
@@ -25,14 +24,10 @@ pub fn is_parquet(path: &str, _: &Path) -> bool {
     path.ends_with(".parquet")
 }
 
-/// It takes the split of a shell that has the feature, whose content is of no use here.
-#[derive(Serialize, Deserialize)]
-pub struct ParquetSplit;
-
 pub(crate) enum ParquetReader {}
 
 impl ParquetReader {
-    pub fn open(_: ParquetSplit) -> Result<Self, Fault> {
+    pub fn open(_: &Opaque) -> Result<Self, Fault> {
         Err(io_fault(MISSING))
     }
 

@@ -130,9 +130,8 @@ fn micros(count: i128, stored: Stored) -> Result<i64, Refusal> {
 
 fn interval(bytes: &[u8]) -> Result<i64, Refusal> {
     let &[months, days, millis] = bytes.as_chunks().0 else { unreachable!("the crate checks that it has 12 bytes") };
-    // DuckDB writes negative days, though the format has no sign.
-    let (days, millis) = (i32::from_le_bytes(days), u32::from_le_bytes(millis));
-    if months != [0; 4] {
+    let [months, days, millis] = [months, days, millis].map(u32::from_le_bytes);
+    if months != 0 {
         return Err(("counts months, which have no fixed length".to_owned(), Some("read its 12 bytes as Seq[Int]")));
     }
     micros(i128::from(days) * MICROS_PER_DAY + i128::from(millis) * 1000, Stored::Duration(Unit::Micros))

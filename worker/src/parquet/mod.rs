@@ -23,7 +23,7 @@ mod written;
 
 pub use self::{
     infer::{fields, is_parquet},
-    split::{ParquetSplit, splits},
+    split::splits,
 };
 pub(crate) use self::{reader::ParquetReader, writer::ParquetWriter};
 

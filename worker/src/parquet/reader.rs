@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, iter, sync::Arc};
 
-use engine::Batch;
+use engine::{Batch, Opaque};
 use lang::{
     Fault,
     columnar::{Scalar, Stripe, quoted},
@@ -16,7 +16,7 @@ use super::{
     problem::Problem,
     split::ParquetSplit,
 };
-use crate::files::OpenFile;
+use crate::{files::OpenFile, internal_fault};
 
 /// A stripe of about this size is still in the processor's cache when its records are made.
 const STRIPE_BYTES: usize = 128 << 10;
@@ -40,9 +40,9 @@ pub(crate) struct ParquetReader {
 }
 
 impl ParquetReader {
-    pub fn open(
-        ParquetSplit { file, plan, chunks, first_row, rows, has_julian_days }: ParquetSplit,
-    ) -> Result<Self, Fault> {
+    pub fn open(split: &Opaque) -> Result<Self, Fault> {
+        let ParquetSplit { file, plan, chunks, first_row, rows, has_julian_days } =
+            split.decode().map_err(internal_fault)?;
         let file = file.open()?;
         let window_bytes = (WINDOWS_BYTES / chunks.len().max(1) as u64).clamp(MIN_WINDOW_BYTES, MAX_WINDOW_BYTES);
         let open = |(number, chunk)| Leaf::open(chunk, &file, window_bytes).map(|leaf| (number, leaf));

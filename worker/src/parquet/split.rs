@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use engine::Split;
+use engine::{Opaque, Split};
 use lang::{Fault, columnar::Schema};
 use serde::{Deserialize, Serialize};
 
@@ -21,14 +21,14 @@ use crate::{
 /// One row group, with all that a task needs of the file's footer.
 #[derive(Serialize, Deserialize)]
 pub struct ParquetSplit {
-    pub(super) file: Arc<FixedFile>,
-    pub(super) plan: Arc<Plan>,
+    pub file: Arc<FixedFile>,
+    pub plan: Arc<Plan>,
     /// By the number of the leaf.
-    pub(super) chunks: Vec<(usize, Chunk)>,
+    pub chunks: Vec<(usize, Chunk)>,
     /// How many rows of the file come before it.
-    pub(super) first_row: u64,
-    pub(super) rows: u64,
-    pub(super) has_julian_days: bool,
+    pub first_row: u64,
+    pub rows: u64,
+    pub has_julian_days: bool,
 }
 
 /// The row groups of the files that `path` stands for, once each file is known to fit `schema`.
@@ -49,7 +49,7 @@ fn row_groups(file: &OpenFile, schema: &Schema) -> Result<Vec<Split>, Problem> {
         let hosts = largest.map(|bytes| file.hosts(bytes)).unwrap_or_default();
         let (file, plan, rows) = (file.fixed().clone(), plan.clone(), group.num_rows().unsigned_abs());
         let split = ParquetSplit { file, plan, chunks, first_row, rows, has_julian_days };
-        splits.push(StoredSplit::Parquet(split).into_split(hosts));
+        splits.push(StoredSplit::Parquet(Opaque::encode(&split)).into_split(hosts));
         first_row += rows;
     }
     Ok(splits)

@@ -127,7 +127,7 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
                 }
                 StoredSplit::Text(split) => Reader::Text(Box::new(TextReader::open(&split).map_err(io_fault)?)),
                 StoredSplit::Objects(split) => Reader::Objects(ObjectReader::open(&split)?),
-                StoredSplit::Parquet(split) => Reader::Parquet(Box::new(ParquetReader::open(split)?)),
+                StoredSplit::Parquet(split) => Reader::Parquet(Box::new(ParquetReader::open(&split)?)),
             },
             Source::Parallelized(ref ids) => {
                 Reader::Parallelized(ids.iter().map(|&id| blobs.batch(id)).collect::<Result<Vec<_>, _>>()?.into_iter())
