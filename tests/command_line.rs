@@ -60,11 +60,12 @@ fn a_script_can_say_why_it_fails() {
 
 #[test]
 fn tasks_see_the_environment() {
-    let code = r#"sc.parallelize(1 to 2).map(n => sys.env("GREETING") + n).collect()"#;
+    let code =
+        r#"sc.parallelize(1 to 2).map(n => sys.env("GREETING") + n + sys.env("GREET" + "ING".take(n + 2))).collect()"#;
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(&["-e", code]);
     command.env("GREETING", "héllo").stdout(Stdio::piped());
-    Process::spawn(&mut command).finish().assert_prints("Array(héllo1, héllo2)\n");
+    Process::spawn(&mut command).finish().assert_prints("Array(héllo1héllo, héllo2héllo)\n");
 }
 
 #[test]

@@ -94,3 +94,14 @@ fn a_closure_ships_only_the_environment_variables_that_it_names() {
         [(true, false); 4]
     );
 }
+
+#[test]
+fn a_closure_that_computes_a_name_or_uses_the_whole_environment_ships_none_of_it() {
+    let shipped = shipped_by(&[
+        r#"val lines = sc.text_file("app.log"); def setting(name: String) = sys.env.get(name)"#,
+        "lines.map(setting)",
+        "lines.map(line => System.getenv(line))",
+        "lines.map(_ + sys.env.size)",
+    ]);
+    assert_eq!(Vec::from_iter(shipped.iter().map(|closure| captures(closure, env!("CARGO_MANIFEST_DIR")))), [false; 3]);
+}
