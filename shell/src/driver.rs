@@ -22,7 +22,11 @@ use lang::{
     Bookmark, Code, Derivation, Driver, Fault, Figure, Interrupt, JobOutput, OutputStyle, Place, RddHandle,
     RecordCodec, SaveFormat, ShippedClosure, StorageLevel, columnar::Field, source::Source,
 };
-use worker::{Budget, check_result_size, internal_fault, io_fault, objects, parquet, save::OutputFolder, text};
+use worker::{
+    Budget, check_result_size, internal_fault, io_fault, objects, parquet,
+    save::{Layout, OutputFolder},
+    text,
+};
 
 use self::checkpoints::Checkpoints;
 use crate::{
@@ -78,6 +82,7 @@ impl ClusterDriver {
         interrupt: Interrupt,
         budget: Budget,
     ) -> Self {
+        worker::heed(&interrupt);
         Self {
             context: Context::new(connection),
             console,
@@ -119,15 +124,15 @@ impl ClusterDriver {
         write: &ShippedClosure,
         path: &str,
         format: SaveFormat,
-        publish: impl FnOnce(OutputFolder, &[String]) -> Result<(), Fault>,
+        layout: Layout,
     ) -> Result<JobOutput, Fault> {
         // The input is listed first, so that it cannot include folders that the save makes.
         let partitions = self.partitions(rdd)?;
-        let folder = OutputFolder::prepare(path, &working_dir()?, format, partitions)?;
+        let folder = OutputFolder::prepare(path, &working_dir()?, layout, format, partitions)?;
         let mut blobs = Blobs::default();
         let action = Action::Save { write: self.packer.pack(write, &mut blobs), folder: folder.for_tasks() };
         let (output, files) = self.run(rdd, (0..partitions).collect(), action, blobs)?;
-        publish(folder, &files)?;
+        folder.publish(&files)?;
         Ok(output)
     }
 
@@ -337,7 +342,7 @@ impl Driver for ClusterDriver {
         path: &str,
         format: SaveFormat,
     ) -> Result<JobOutput, Fault> {
-        self.run_save(rdd, &write, path, format, OutputFolder::publish)
+        self.run_save(rdd, &write, path, format, Layout::Folder)
     }
 
     fn save_file(
@@ -347,7 +352,7 @@ impl Driver for ClusterDriver {
         path: &str,
         header: &str,
     ) -> Result<JobOutput, Fault> {
-        self.run_save(rdd, &write, path, SaveFormat::Text(None), |folder, files| folder.publish_as_file(header, files))
+        self.run_save(rdd, &write, path, SaveFormat::Text(None), Layout::File { header: header.to_owned() })
     }
 }
 

@@ -4,7 +4,10 @@
 #![cfg(debug_assertions)]
 
 mod exchange;
+mod hdfs;
 mod kubernetes;
+mod remote;
+mod s3;
 mod service;
 mod slurm;
 

@@ -189,6 +189,7 @@ impl Shared {
 
     fn run(&self, id: TaskId, task: &Opaque, fetched: &Fetched, switch: &Switch) -> Report {
         let (interrupt, started) = (&switch.running, Instant::now());
+        crate::heed(interrupt);
         let link_limit = if self.peers.is_some() { MAX_PAYLOAD_BYTES } else { usize::MAX };
         let result_bytes = self.budget.result_bytes().min(link_limit);
         let run_loop = &|steps: &[Step], io: &mut dyn TaskIo| self.run_loop(steps, io, interrupt);
@@ -237,9 +238,12 @@ fn name_worker(fault: Fault, address: &str) -> Fault {
     if fault.kind != io_fault("").kind || fault.help.is_some() {
         return fault;
     }
-    fault.help(format!(
-        "this was on the worker at {address}; workers must see the same files at the same paths as the shell"
-    ))
+    let rule = if fault.message.contains("://") {
+        "each worker uses its own settings and credentials"
+    } else {
+        "workers must see the same files at the same paths as the shell"
+    };
+    fault.help(format!("this was on the worker at {address}; {rule}"))
 }
 
 /// A panic that reached rayon would abort the process.

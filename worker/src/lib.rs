@@ -16,6 +16,7 @@ pub mod parquet;
 mod peers;
 mod pipe;
 mod plugins;
+mod remote;
 pub mod save;
 mod scratch;
 mod store;
@@ -37,12 +38,15 @@ pub use self::{
     folder::OwnedFolder,
     member::serve_cluster,
     plugins::load_plugins,
+    remote::heed,
     scratch::{remove_scratch, scratch_folder},
 };
 
 /// A failure to find, read or write a file, which a program may catch. `cause` names the path.
+///
+/// An interrupt makes a wait for remote storage fail, and that no program may catch.
 pub fn io_fault(cause: impl Display) -> Fault {
-    Fault::exception("IOException", cause.to_string())
+    if remote::is_interrupted() { Fault::cancelled() } else { Fault::exception("IOException", cause.to_string()) }
 }
 
 /// A failure of rddsh itself, such as a message that makes no sense.

@@ -22,12 +22,14 @@ impl StoredSplit {
 
 impl From<TextSplit> for Split {
     fn from(split: TextSplit) -> Self {
-        StoredSplit::Text(split).into_split(Vec::new())
+        let hosts = split.hosts.clone();
+        StoredSplit::Text(split).into_split(hosts)
     }
 }
 
 impl From<ObjectSplit> for Split {
     fn from(split: ObjectSplit) -> Self {
-        StoredSplit::Objects(split).into_split(Vec::new())
+        let hosts = split.hosts.clone();
+        StoredSplit::Objects(split).into_split(hosts)
     }
 }

@@ -7,7 +7,10 @@ use std::{collections::BTreeMap, path::Path, rc::Rc, time::Duration};
 
 use engine::{Action, BackgroundJob, Blobs, Handle, JobNews, RddId, Split};
 use lang::{AccumulatorUpdate, CheckpointFiles, Fault, RddHandle, SaveFormat};
-use worker::{objects, save::OutputFolder};
+use worker::{
+    objects,
+    save::{Layout, OutputFolder},
+};
 
 use super::{ClusterDriver, HEARTBEAT, decode_fault, explain, handle};
 
@@ -135,8 +138,13 @@ impl ClusterDriver {
 
     fn saving(&mut self, rdd: &Handle, files: &CheckpointFiles) -> Result<(Action, OutputFolder), Fault> {
         let (format, partitions) = (SaveFormat::Objects(files.element.clone()), self.context.partitions(rdd));
-        let folder =
-            OutputFolder::prepare(&path(files, rdd.id()), Path::new(ROOT), format, partitions.map_err(explain)?)?;
+        let folder = OutputFolder::prepare(
+            &path(files, rdd.id()),
+            Path::new(ROOT),
+            Layout::Folder,
+            format,
+            partitions.map_err(explain)?,
+        )?;
         Ok((Action::Save { write: self.context.codec(rdd).write, folder: folder.for_tasks() }, folder))
     }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use lang::Fault;
 
-use super::paths::MAX_ALTERNATIVES;
+use super::{paths::MAX_ALTERNATIVES, place::BadLocation};
 use crate::io_fault;
 
 /// Displays as the whole message for the user. A `name` is a path as the user wrote it.
@@ -13,8 +13,8 @@ pub enum FileError {
     #[error("the path `{list}` is empty, or has an empty item between commas")]
     EmptyPath { list: String },
 
-    #[error("cannot read {name}: only local paths and file:/// URIs are supported")]
-    NotLocal { name: String },
+    #[error("cannot read {name}: {cause}")]
+    BadLocation { name: String, cause: BadLocation },
 
     #[error("no such file or folder: {name}{}", home_hint(name))]
     NotFound { name: String },
@@ -33,6 +33,9 @@ pub enum FileError {
 
     #[error("{name} is a folder inside a folder: list it too, or use a pattern that picks only files")]
     NestedFolder { name: String },
+
+    #[error("{name} lacks some of its parts: a save to it is ending just now, or was killed as it ended")]
+    Incomplete { name: String },
 
     #[error("{name} is {kind}, which cannot be read twice as an RDD requires: copy it to a file first")]
     NotAFile { name: String, kind: &'static str },
@@ -60,9 +63,17 @@ impl Change {
     }
 }
 
+impl From<Change> for io::Error {
+    fn from(change: Change) -> Self {
+        Self::other(change)
+    }
+}
+
 impl FileError {
     pub(crate) fn unreadable(name: &str, cause: io::Error) -> Self {
-        Self::Unreadable { name: name.to_owned(), cause }
+        cause
+            .downcast()
+            .map_or_else(|cause| Self::Unreadable { name: name.to_owned(), cause }, |change: Change| change.of(name))
     }
 }
 

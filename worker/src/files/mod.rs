@@ -1,21 +1,28 @@
-//! The one way to find files and read them, whatever their format.
+//! The one way to find files and read them, whatever their format and wherever they are.
 //!
-//! [`inspect_files`] turns a path into files, and fixes each as it is now. A [`FixedFile`] travels in a split. It can be
-//! opened anywhere, any number of times, and either gives the same bytes or fails.
+//! [`inspect_files`] turns a path into files, and fixes each as it is now. A [`FixedFile`] travels in a split. It can
+//! be opened anywhere, any number of times, and either gives the same bytes or fails.
 
+mod block_map;
 mod error;
 mod fixed;
 mod local;
 mod paths;
+mod place;
 
 use std::path::Path;
 
-use self::paths::Subfolders;
+pub(crate) use self::place::Location;
 pub use self::{
-    error::FileError,
+    block_map::{Block, BlockMap},
+    error::{Change, FileError},
     fixed::{FileRange, FixedFile, OpenFile},
-    paths::local_path,
 };
+use self::{
+    paths::{Finder, Subfolders},
+    place::Place,
+};
+use crate::save::SUCCESS;
 
 /// What `inspect` makes of each file that `path` stands for, in reading order. Several may be inspected at once.
 pub fn inspect_files<T: Send, E: From<FileError> + Send>(
@@ -23,7 +30,7 @@ pub fn inspect_files<T: Send, E: From<FileError> + Send>(
     working_dir: &Path,
     inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    inspect_found(path, working_dir, Subfolders::Refused, inspect)
+    inspect_found(path, Finder { working_dir, subfolders: Subfolders::Refused }, inspect)
 }
 
 /// The same, with the files in folders such as `day=2024-05-01`, however deep.
@@ -32,22 +39,22 @@ pub fn inspect_table<T: Send, E: From<FileError> + Send>(
     working_dir: &Path,
     inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    inspect_found(path, working_dir, Subfolders::Partitions, inspect)
+    inspect_found(path, Finder { working_dir, subfolders: Subfolders::Partitions }, inspect)
 }
 
 fn inspect_found<T: Send, E: From<FileError> + Send>(
     path: &str,
-    working_dir: &Path,
-    subfolders: Subfolders,
+    finder: Finder,
     inspect: impl Fn(&OpenFile) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    paths::find_files(path, working_dir, subfolders)?
-        .iter()
-        .map(|file| inspect(&OpenFile::fix(file, working_dir)?))
-        .collect()
+    Place::map_all(&finder.files(path)?, |file| inspect(&OpenFile::fix(file, finder.working_dir)?))
 }
 
 /// Whether `path` is one folder, which a save has marked as complete.
-pub fn is_saved_folder(path: &str, working_dir: &Path) -> bool {
-    local_path(path).is_some_and(|path| working_dir.join(path).join("_SUCCESS").exists())
+pub fn is_saved_folder(path: &str, working_dir: &Path) -> Result<bool, FileError> {
+    let finder = Finder { working_dir, subfolders: Subfolders::Refused };
+    match finder.literal(path)? {
+        Some(folder) if folder.is_folder(working_dir) => Ok(folder.join(SUCCESS).look_up(working_dir)?.is_some()),
+        _ => Ok(false),
+    }
 }

@@ -1,68 +1,76 @@
 //! Turns the path that a user wrote into a list of files.
 
-use std::{
-    collections::BTreeSet,
-    ffi::OsString,
-    fs,
-    io::{self, ErrorKind},
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, io::ErrorKind, path::Path};
 
 use glob::Pattern;
 
-use super::FileError;
+use super::{
+    FileError,
+    place::{Location, Place},
+};
+use crate::{
+    remote::Entry,
+    save::{INCOMPLETE, SUCCESS},
+};
 
 /// The most patterns that the braces of one glob may expand to.
 pub(super) const MAX_ALTERNATIVES: usize = 10_000;
+const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
+
+pub(super) struct Finder<'a> {
+    pub working_dir: &'a Path,
+    pub subfolders: Subfolders,
+}
 
 /// Which folders inside a folder are read with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Subfolders {
+pub(super) enum Subfolders {
     Refused,
     /// Those whose names are like `key=value`.
     Partitions,
 }
 
-/// The files that `path` stands for, in reading order. They are relative to `working_dir` if `path` is.
-pub fn find_files(path: &str, working_dir: &Path, subfolders: Subfolders) -> Result<Vec<PathBuf>, FileError> {
-    let finder = Finder { working_dir, subfolders };
-    let items = if finder.literal(path).is_some() { vec![path] } else { split_list(path) };
-    let mut files = Vec::new();
-    for item in items {
-        if item.is_empty() {
-            return Err(FileError::EmptyPath { list: path.to_owned() });
-        }
-        for found in finder.literal(item).map_or_else(|| finder.glob(item), |found| Ok(BTreeSet::from([found])))? {
-            files.extend(finder.files_of(found)?);
-        }
-    }
-    Ok(files)
-}
-
-struct Finder<'a> {
-    working_dir: &'a Path,
-    subfolders: Subfolders,
-}
-
 impl Finder<'_> {
-    fn literal(&self, item: &str) -> Option<PathBuf> {
-        let spellings = [Some(item), local_path(item)].into_iter().flatten();
-        spellings.filter(|path| !path.is_empty()).map(PathBuf::from).find(|path| self.exists(path))
+    /// The files that `path` stands for, in reading order.
+    pub fn files(&self, path: &str) -> Result<Vec<Place>, FileError> {
+        let (mut places, items) = (Vec::from_iter(self.literal(path)?), split_list(path));
+        for &item in if places.is_empty() { &items[..] } else { &[] } {
+            if item.is_empty() {
+                return Err(FileError::EmptyPath { list: path.to_owned() });
+            }
+            match if item == path { None } else { self.literal(item)? } {
+                Some(found) => places.push(found),
+                None => places.extend(self.glob(item)?),
+            }
+        }
+        self.files_in(&places)
     }
 
-    fn exists(&self, path: &Path) -> bool {
-        self.working_dir.join(path).symlink_metadata().is_ok()
+    /// What exists at `item` as it is written.
+    pub fn literal(&self, item: &str) -> Result<Option<Place>, FileError> {
+        let local = |path: &str| Place::Local(path.into()).look_up(self.working_dir).ok().flatten();
+        match Location::parse(item) {
+            Ok(Location::Local(path)) => Ok(local(item).or_else(|| local(path))),
+            Ok(Location::Remote(url)) if item.matches("://").count() == 1 => {
+                let may_be_pattern = item.contains(WILDCARDS) || item.contains(['{', ',']);
+                match Place::Remote(url, Entry::Folder).look_up(self.working_dir) {
+                    // What it stands for may be allowed, even if asking for that very name is not.
+                    Err(FileError::Unreadable { cause, .. })
+                        if may_be_pattern && cause.kind() == ErrorKind::PermissionDenied =>
+                    {
+                        Ok(None)
+                    }
+                    outcome => outcome,
+                }
+            }
+            _ => Ok(local(item)),
+        }
     }
 
-    fn is_folder(&self, path: &Path) -> bool {
-        self.working_dir.join(path).is_dir()
-    }
-
-    fn glob(&self, item: &str) -> Result<BTreeSet<PathBuf>, FileError> {
-        let pattern = local_path(item).ok_or_else(|| FileError::NotLocal { name: item.to_owned() })?;
+    fn glob(&self, item: &str) -> Result<BTreeSet<Place>, FileError> {
         let mut matches = BTreeSet::new();
         let mut skipped_hidden = false;
-        for alternative in expand_braces(pattern)? {
+        for alternative in expand_braces(item)? {
             matches.extend(self.walk(&alternative, item, &mut skipped_hidden)?);
         }
         match (matches.is_empty(), item.to_owned()) {
@@ -74,73 +82,73 @@ impl Finder<'_> {
     }
 
     /// Matches a pattern without braces, one component at a time. `item` is the glob that it came from.
-    fn walk(&self, pattern: &str, item: &str, skipped_hidden: &mut bool) -> Result<Vec<PathBuf>, FileError> {
-        let mut matches = vec![PathBuf::from(if pattern.starts_with('/') { "/" } else { "" })];
-        for component in pattern.split('/').filter(|component| !component.is_empty()) {
-            let parents = std::mem::take(&mut matches);
-            if !component.contains(['*', '?', '[', '\\']) {
-                for child in parents.iter().map(|parent| parent.join(component)) {
-                    match self.working_dir.join(&child).symlink_metadata() {
-                        Ok(_) => matches.push(child),
-                        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-                        Err(cause) => return Err(FileError::unreadable(&child.to_string_lossy(), cause)),
-                    }
+    fn walk(&self, pattern: &str, item: &str, skipped_hidden: &mut bool) -> Result<Vec<Place>, FileError> {
+        let location = Location::parse(pattern);
+        let location = location.map_err(|cause| FileError::BadLocation { name: cause.shown(item), cause })?;
+        let (start, components): (_, Vec<_>) = match &location {
+            Location::Local(path) => {
+                let start = Place::Local(if path.starts_with('/') { "/" } else { "" }.into());
+                (start, path.split('/').filter(|component| !component.is_empty()).collect())
+            }
+            Location::Remote(url) => {
+                (Place::Remote(url.root(), Entry::Folder), url.names().iter().map(String::as_str).collect())
+            }
+        };
+        let mut matches = vec![start];
+        for component in &components {
+            matches.retain(|parent| parent.is_folder(self.working_dir));
+            let Some((prefix, _)) = component.split_once(WILDCARDS) else {
+                matches.iter_mut().for_each(|place| *place = place.join(component));
+                // A local folder that may not be searched is an error here, and not merely no match.
+                if matches!(location, Location::Local(_)) {
+                    matches = self.existing(&matches)?;
                 }
                 continue;
-            }
+            };
             let wildcard = compile(component).ok_or_else(|| FileError::BadPattern { pattern: item.to_owned() })?;
-            for parent in parents.iter().filter(|parent| self.is_folder(parent)) {
-                for name in self.list(parent)?.iter().filter(|name| wildcard.matches(&name.to_string_lossy())) {
-                    if is_hidden(name) {
-                        *skipped_hidden = true;
-                    } else {
-                        matches.push(parent.join(name));
-                    }
-                }
-            }
+            let children = Place::map_all(&matches, |parent| parent.children(prefix, self.working_dir))?;
+            matches = children
+                .into_iter()
+                .flatten()
+                .filter(|child| wildcard.matches(&child.name().to_string_lossy()))
+                .collect();
+            *skipped_hidden |= matches.iter().any(Place::is_hidden);
+            matches.retain(|child| !child.is_hidden());
         }
-        matches.retain(|path| !path.as_os_str().is_empty());
-        Ok(matches)
-    }
-
-    fn files_of(&self, path: PathBuf) -> Result<Vec<PathBuf>, FileError> {
-        if !self.is_folder(&path) {
-            return Ok(vec![path]);
+        if components.last().is_some_and(|last| last.contains(WILDCARDS)) {
+            Ok(matches)
+        } else {
+            self.existing(&matches)
         }
-        let mut files = Vec::new();
-        for name in self.list(&path)?.iter().filter(|name| !is_hidden(name)) {
-            let (child, is_partition) = (path.join(name), name.as_encoded_bytes().contains(&b'='));
-            if is_partition && self.subfolders == Subfolders::Partitions {
-                files.extend(self.files_of(child)?);
-            } else if self.is_folder(&child) {
-                return Err(FileError::NestedFolder { name: child.display().to_string() });
-            } else {
-                files.push(child);
-            }
+    }
+
+    fn existing(&self, places: &[Place]) -> Result<Vec<Place>, FileError> {
+        Ok(Place::map_all(places, |place| place.look_up(self.working_dir))?.into_iter().flatten().collect())
+    }
+
+    fn files_in(&self, places: &[Place]) -> Result<Vec<Place>, FileError> {
+        Ok(Place::map_all(places, |place| self.files_of(place))?.into_iter().flatten().collect())
+    }
+
+    fn files_of(&self, place: &Place) -> Result<Vec<Place>, FileError> {
+        if !place.is_folder(self.working_dir) {
+            return Ok(vec![place.clone()]);
         }
-        Ok(files)
+        let mut children = place.children("", self.working_dir)?;
+        let has = |marker: &str| children.iter().any(|child| child.name() == marker);
+        if has(INCOMPLETE) && !has(SUCCESS) {
+            return Err(FileError::Incomplete { name: place.to_string() });
+        }
+        children.retain(|child| !child.is_hidden());
+        let is_partition = |child: &Place| {
+            self.subfolders == Subfolders::Partitions && child.name().as_encoded_bytes().contains(&b'=')
+        };
+        match children.iter().find(|child| !is_partition(child) && child.is_folder(self.working_dir)) {
+            Some(folder) => Err(FileError::NestedFolder { name: folder.to_string() }),
+            None if children.iter().any(is_partition) => self.files_in(&children),
+            None => Ok(children),
+        }
     }
-
-    fn list(&self, folder: &Path) -> Result<BTreeSet<OsString>, FileError> {
-        let absolute = self.working_dir.join(folder);
-        fs::read_dir(&absolute)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>())
-            .map_err(|cause| FileError::unreadable(&absolute.to_string_lossy(), cause))
-    }
-}
-
-fn is_hidden(name: &OsString) -> bool {
-    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..])
-}
-
-/// The path without any `file:` prefix, or `None` if it names another scheme or host.
-pub fn local_path(item: &str) -> Option<&str> {
-    let prefixes = ["file://localhost", "file://", "file:"];
-    if let Some(path) = prefixes.iter().find_map(|prefix| item.strip_prefix(prefix)) {
-        return path.starts_with('/').then_some(path);
-    }
-    let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
-    (!item.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))).then_some(item)
 }
 
 /// The braces and commas that are neither escaped nor in a character class, each with its offset and the number of

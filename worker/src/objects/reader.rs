@@ -22,6 +22,8 @@ use crate::{
 pub struct ObjectSplit {
     file: Arc<FixedFile>,
     seal: u64,
+    #[serde(skip)]
+    pub(crate) hosts: Vec<String>,
 }
 
 /// A split for each file that `path` stands for, once each is known to hold records of `element`.
@@ -32,9 +34,10 @@ pub fn splits(path: &str, working_dir: &Path, element: &ElementType) -> Result<V
         if header.element != *element {
             return Err(wrong_type(name, &header.element, element));
         }
-        Ok((header.part, header.parts, ObjectSplit { file: file.fixed().clone(), seal: reader.last_word }))
+        let hosts = file.hosts(0..file.fixed().length);
+        Ok((header.part, header.parts, ObjectSplit { file: file.fixed().clone(), seal: reader.last_word, hosts }))
     })?;
-    if is_saved_folder(path, working_dir) {
+    if is_saved_folder(path, working_dir)? {
         // Names sort wrongly past `part-99999`.
         found.sort_by_key(|&(part, ..)| part);
         let parts = found.first().map_or(0, |&(_, parts, _)| parts);
@@ -75,7 +78,7 @@ struct Header {
 }
 
 impl ObjectReader {
-    pub fn open(ObjectSplit { file, seal }: &ObjectSplit) -> Result<Self, Fault> {
+    pub fn open(ObjectSplit { file, seal, .. }: &ObjectSplit) -> Result<Self, Fault> {
         let (name, start) = (&file.name, |file: OpenFile| Self::start(&file, file.range(0..u64::MAX)));
         let (reader, _) =
             file.open().map_err(Problem::from).and_then(start).map_err(|problem| problem.in_file(name))?;
@@ -136,7 +139,7 @@ impl Header {
 #[derive(Debug, thiserror::Error)]
 enum Problem {
     #[error(transparent)]
-    Io(#[from] io::Error),
+    File(#[from] FileError),
     #[error("it is not an object file of rddsh")]
     Foreign,
     #[error("it has format version {0}, and this rddsh reads up to version {VERSION}")]
@@ -149,17 +152,17 @@ enum Problem {
     Changed,
 }
 
-impl From<FileError> for Problem {
-    fn from(error: FileError) -> Self {
-        if matches!(error, FileError::Changed { .. }) { Self::Changed } else { Self::Io(io::Error::other(error)) }
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        error.downcast().map_or(Self::Short, Self::File)
     }
 }
 
 impl Problem {
     fn in_file(self, name: &str) -> Fault {
         match self {
-            // It names the file already.
-            Self::Io(cause) => io_fault(cause),
+            Self::File(FileError::Changed { .. }) => Self::Changed.in_file(name),
+            Self::File(error) => error.into(),
             _ => io_fault(format_args!("cannot read {name}: {self}")),
         }
     }

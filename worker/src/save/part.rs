@@ -1,18 +1,14 @@
 //! The file that one attempt at a task writes.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufWriter, IntoInnerError, Write},
-    path::{Path, PathBuf},
-};
+use std::io::{self, BufWriter, IntoInnerError, Write};
 
 use bzip2::write::BzEncoder;
 use engine::{Batch, Opaque};
 use flate2::write::GzEncoder;
 use lang::{Compression, ParquetCodec, SaveFormat};
 
-use super::{Staging, cannot_save};
-use crate::{folder::unique_name, internal_fault, objects::ObjectWriter, parquet::ParquetWriter, trouble::Trouble};
+use super::{Attempt, Staging, cannot_save};
+use crate::{internal_fault, objects::ObjectWriter, parquet::ParquetWriter, trouble::Trouble};
 
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
@@ -28,57 +24,14 @@ enum Writer {
     Parquet(Box<ParquetWriter<BufWriter<Encoder>>>),
 }
 
-/// The bytes of one attempt at a part. Dropping it before it is finished removes them.
-pub(super) trait Attempt: Write + Send {
-    /// Returns what the driver needs in order to publish the part, once all of it is durable.
-    fn finish(self: Box<Self>) -> io::Result<String>;
-}
-
-struct LocalAttempt {
-    file: File,
-    path: PathBuf,
-    is_finished: bool,
-}
-
-impl Attempt for LocalAttempt {
-    fn finish(mut self: Box<Self>) -> io::Result<String> {
-        #[cfg(debug_assertions)]
-        crate::gates::before_disk("sync")?;
-        // This also brings out any error that closing the file would.
-        self.file.sync_all()?;
-        self.is_finished = true;
-        Ok(self.path.file_name().unwrap_or_default().to_string_lossy().into_owned())
-    }
-}
-
-impl Write for LocalAttempt {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
-/// On a full disk, this makes room for the next attempt.
-impl Drop for LocalAttempt {
-    fn drop(&mut self) {
-        if !self.is_finished {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
-}
-
 impl PartFile {
     pub fn create(folder: &Opaque, partition: usize) -> Result<Self, Trouble> {
-        let Staging { name, folder, format, partitions } =
-            folder.decode().map_err(internal_fault).map_err(Trouble::Disk)?;
-        let path = Path::new(&folder).join(unique_name(&format!("attempt-{partition}-")));
+        let staging: Staging = folder.decode().map_err(internal_fault).map_err(Trouble::Disk)?;
+        let Staging { ref name, ref format, partitions, .. } = staging;
         let open = || {
-            let file = Box::new(LocalAttempt { file: File::create_new(&path)?, path, is_finished: false });
-            let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, Encoder::new(file, &format)?);
-            let writer = match &format {
+            let file = staging.begin_attempt(partition)?;
+            let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, Encoder::new(file, format)?);
+            let writer = match format {
                 SaveFormat::Text(_) => Writer::Text(out),
                 SaveFormat::Objects(element) => {
                     Writer::Objects(ObjectWriter::start(&mut out, element, partition, partitions)?, out)
@@ -89,7 +42,7 @@ impl PartFile {
             };
             Ok(Self { destination: name.clone(), writer })
         };
-        open().map_err(failure(&name))
+        open().map_err(failure(name))
     }
 
     pub fn write_text(&mut self, text: &str) -> Result<(), Trouble> {
@@ -109,7 +62,7 @@ impl PartFile {
         written.map_err(failure(&self.destination))
     }
 
-    /// Returns what the driver needs in order to publish the part, once all of it is durable.
+    /// Returns the receipt of the attempt, once all of it is durable.
     pub fn close(self) -> Result<String, Trouble> {
         let finish = || {
             let out = match self.writer {

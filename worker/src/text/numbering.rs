@@ -22,6 +22,8 @@ use crate::{
 };
 
 const CHUNK_BYTES: u64 = if cfg!(test) { 16 } else { 256 << 10 };
+/// Each chunk is a request.
+const REMOTE_CHUNK_BYTES: u64 = 8 << 20;
 /// How many files' counts are remembered.
 const MAX_COUNTED_FILES: usize = 64;
 
@@ -56,9 +58,10 @@ pub fn locate(bookmark: &Bookmark, interrupt: &Interrupt) -> Result<Place, Fault
 
 /// How many lines end before `offset`.
 pub(super) fn lines_before(file: &OpenFile, offset: u64, interrupt: &Interrupt) -> Result<usize, Fault> {
-    let (whole_chunks, mut buffer) = (offset / CHUNK_BYTES, Vec::new());
+    let chunk_bytes = chunk_bytes(file.fixed());
+    let (whole_chunks, mut buffer) = (offset / chunk_bytes, Vec::new());
     let mut count = |bytes| count_in(file, bytes, &mut buffer).map_err(|error| io_fault(TextError::File(error)));
-    let mut total = count(whole_chunks * CHUNK_BYTES..offset)?;
+    let mut total = count(whole_chunks * chunk_bytes..offset)?;
     if whole_chunks == 0 {
         return Ok(total);
     }
@@ -69,8 +72,8 @@ pub(super) fn lines_before(file: &OpenFile, offset: u64, interrupt: &Interrupt) 
             if interrupt.is_raised() {
                 return Err(Fault::cancelled());
             }
-            let start = index as u64 * CHUNK_BYTES;
-            _ = known.set(count(start..start + CHUNK_BYTES)? as u32);
+            let start = index as u64 * chunk_bytes;
+            _ = known.set(count(start..start + chunk_bytes)? as u32);
         }
         total += *known.wait() as usize;
     }
@@ -86,6 +89,10 @@ fn count_in(file: &OpenFile, bytes: Range<u64>, buffer: &mut Vec<u8>) -> Result<
     Ok(count_line_endings(own) - usize::from(own.ends_with(b"\r") && next == b"\n"))
 }
 
+fn chunk_bytes(file: &FixedFile) -> u64 {
+    if file.is_remote() { REMOTE_CHUNK_BYTES } else { CHUNK_BYTES }
+}
+
 fn counts_of(file: &OpenFile) -> Arc<Counts> {
     static COUNTED: Mutex<VecDeque<Arc<Counts>>> = Mutex::new(VecDeque::new());
     let (fixed, modified) = (file.fixed(), file.modified());
@@ -93,7 +100,7 @@ fn counts_of(file: &OpenFile) -> Arc<Counts> {
     if let Some(known) = counted.iter().find(|counts| counts.file == *fixed && counts.modified == modified) {
         return known.clone();
     }
-    let chunks = vec![OnceLock::new(); (fixed.length / CHUNK_BYTES) as usize];
+    let chunks = vec![OnceLock::new(); (fixed.length / chunk_bytes(fixed)) as usize];
     let counts = Arc::new(Counts { file: fixed.clone(), modified, chunks });
     counted.truncate(MAX_COUNTED_FILES - 1);
     counted.push_front(counts.clone());

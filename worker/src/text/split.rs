@@ -5,10 +5,8 @@ use std::{ops::Range, path::Path, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{TextError, error::StreamError, format};
-use crate::files::{FixedFile, OpenFile, inspect_files};
+use crate::files::{BlockMap, FixedFile, OpenFile, inspect_files};
 
-/// Hadoop's block size for local files.
-const MAX_SPLIT_BYTES: u64 = 32 << 20;
 /// The last split of a file may be this many times the size of the others.
 const SPLIT_SLOP: f64 = 1.1;
 
@@ -17,6 +15,8 @@ const SPLIT_SLOP: f64 = 1.1;
 pub struct TextSplit {
     pub(super) file: Arc<FixedFile>,
     pub(super) extent: Extent,
+    #[serde(skip)]
+    pub(crate) hosts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,40 +38,53 @@ impl TextSplit {
 
 /// A split for all of each file that `path` stands for.
 pub fn whole_files(path: &str, working_dir: &Path) -> Result<Vec<TextSplit>, TextError> {
-    inspect_files(path, working_dir, |file| Ok(TextSplit { file: inspect(file)?.0, extent: Extent::Whole }))
+    inspect_files(path, working_dir, |file| Ok(Inspected::of(file)?.split(Extent::Whole)))
 }
 
 /// Finds the files that `path` stands for, fixes their lengths, and cuts them into splits.
 pub fn splits(path: &str, working_dir: &Path, min_partitions: usize) -> Result<Vec<TextSplit>, TextError> {
-    let files = inspect_files(path, working_dir, inspect)?;
-    let total_bytes: u64 = files.iter().map(|(file, _)| file.length).sum();
+    let files = inspect_files(path, working_dir, Inspected::of)?;
+    let total_bytes: u64 = files.iter().map(|found| found.file.length).sum();
     if total_bytes.min(min_partitions as u64) > engine::MAX_PARTITIONS as u64 {
         return Err(TextError::TooManySplits { path: path.to_owned(), requested: min_partitions });
     }
-    let split_bytes = (total_bytes / min_partitions.max(1) as u64).clamp(1, MAX_SPLIT_BYTES);
+    let goal_bytes = total_bytes / min_partitions.max(1) as u64;
 
     let mut splits = Vec::new();
-    for (file, plain_start) in files {
-        let extents = match plain_start {
-            Some(text_start) => {
-                cut(file.length, split_bytes).map(|bytes| Extent::Plain { text_start, bytes }).collect()
-            }
-            None => vec![Extent::Encoded],
+    for found in files {
+        let Some(text_start) = found.plain_start else {
+            splits.push(found.split(Extent::Encoded));
+            continue;
         };
-        splits.extend(extents.into_iter().map(|extent| TextSplit { file: Arc::clone(&file), extent }));
+        let ranges = cut(found.file.length, goal_bytes.clamp(1, found.blocks.bytes));
+        splits.extend(ranges.map(|bytes| found.split(Extent::Plain { text_start, bytes })));
     }
     Ok(splits)
 }
 
-/// A file, and where its text starts if it is plain.
-fn inspect(file: &OpenFile) -> Result<(Arc<FixedFile>, Option<u64>), TextError> {
-    let content = || Box::new(file.glance(0));
-    let plain_start = match format::is_compressed(content()) {
-        Ok(true) => Ok(None),
-        Ok(false) => format::decode(content()).map(|decoded| decoded.plain_start),
-        Err(cause) => Err(StreamError::Io(cause)),
-    };
-    Ok((file.fixed().clone(), plain_start.map_err(|error| error.in_file(file))?))
+struct Inspected {
+    file: Arc<FixedFile>,
+    blocks: BlockMap,
+    /// Where its text starts, if it is plain.
+    plain_start: Option<u64>,
+}
+
+impl Inspected {
+    fn of(file: &OpenFile) -> Result<Self, TextError> {
+        let content = || Box::new(file.glance(0));
+        let plain_start = match format::is_compressed(content()) {
+            Ok(true) => Ok(None),
+            Ok(false) => format::decode(content()).map(|decoded| decoded.plain_start),
+            Err(cause) => Err(StreamError::Io(cause)),
+        };
+        let plain_start = plain_start.map_err(|error| error.in_file(file))?;
+        Ok(Self { file: file.fixed().clone(), blocks: file.blocks().clone(), plain_start })
+    }
+
+    fn split(&self, extent: Extent) -> TextSplit {
+        let bytes = if let Extent::Plain { bytes, .. } = &extent { bytes.clone() } else { 0..self.file.length };
+        TextSplit { file: self.file.clone(), extent, hosts: self.blocks.hosts(bytes) }
+    }
 }
 
 fn cut(length: u64, split_bytes: u64) -> impl Iterator<Item = Range<u64>> {

@@ -158,7 +158,8 @@ fn bad_paths_are_explained() {
         ("logs/[a", "logs/[a is neither a file nor a valid pattern"),
         ("logs/{a,b", "logs/{a,b is neither a file nor a valid pattern"),
         ("logs", "logs/old is a folder inside a folder"),
-        ("s3a://bucket/key", "cannot read s3a://bucket/key: only local paths"),
+        ("gs://bucket/key", "cannot read gs://bucket/key: only local paths"),
+        ("s3a://KEY:secret@bucket/key", "cannot read s3a://…: a URL may not hold credentials"),
         ("file://host/a", "cannot read file://host/a: only local paths"),
         ("socket", "socket is a socket"),
         ("/dev/null", "/dev/null is a device"),
@@ -310,10 +311,10 @@ proptest! {
         let leading_nuls = if mark.is_empty() { text.iter().take_while(|&&byte| byte == 0).count() } else { 0 };
         let folder = Folder::with(&[("log", if compressed { gzip(&content) } else { content })]);
         let mut splits = folder.splits("log", 1);
-        if let TextSplit { file, extent: Extent::Plain { text_start, bytes } } = splits[0].clone() {
+        if let TextSplit { file, extent: Extent::Plain { text_start, bytes }, .. } = splits[0].clone() {
             let offsets: Vec<u64> = [0].iter().chain(cuts.range(..bytes.end)).chain([&bytes.end]).copied().collect();
             let extents = offsets.windows(2).map(|pair| Extent::Plain { text_start, bytes: pair[0]..pair[1] });
-            splits = extents.map(|extent| TextSplit { file: file.clone(), extent }).collect();
+            splits = extents.map(|extent| TextSplit { file: file.clone(), extent, hosts: Vec::new() }).collect();
         }
 
         let mut lines = Vec::new();
