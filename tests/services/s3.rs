@@ -2,9 +2,11 @@
 
 use std::{
     fs,
+    io::{BufRead, BufReader, Write},
     net::TcpListener,
     os::unix::fs::PermissionsExt,
     process::{Command, Stdio},
+    thread,
 };
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -18,6 +20,7 @@ use crate::{
 
 const KEY: &str = "test-key";
 const SECRET: &str = "test-secret";
+const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)];
 
 #[test]
 fn every_format_goes_out_and_in_and_nothing_else_is_left() {
@@ -108,6 +111,52 @@ fn what_a_killed_shell_leaves_is_never_read_and_goes_with_the_next_save() {
 }
 
 #[test]
+fn an_interrupted_save_leaves_nothing() {
+    let minio = Minio::start();
+    let cluster = minio.cluster(1);
+    cluster.arm("hold-0-1");
+    let shell = cluster.spawn(r#"sc.parallelize(1 to 2, 2).save_as_text_file("s3://data/out")"#);
+    cluster.wait_at("hold-0-1");
+    assert_eq!(minio.pending_uploads(), 2);
+    shell.interrupt();
+    shell.finish().assert_fails(130, &[]);
+    assert_eq!((minio.keys().len(), minio.pending_uploads()), (0, 0));
+}
+
+#[test]
+fn a_certificate_must_be_trusted() {
+    let minio = Minio::start_with_tls();
+    minio.put("log", "a\n");
+    minio.count_log(&Sandbox::new(), &KEYS).assert_fails(1, &["UnknownIssuer"]);
+    let certificate = minio.sandbox.path("certs/public.crt");
+    let trusting = [KEYS[0], KEYS[1], ("AWS_CA_BUNDLE", certificate.to_str().unwrap())];
+    minio.count_log(&Sandbox::new(), &trusting).assert_prints("1\n");
+}
+
+/// The metadata service here is a stand-in on loopback. Only S3 is real.
+#[test]
+fn the_role_of_an_instance_is_the_last_resort() {
+    let (minio, metadata) = (Minio::start(), TcpListener::bind("127.0.0.1:0").unwrap());
+    minio.put("log", "a\n");
+    let endpoint = format!("http://{}/", metadata.local_addr().unwrap());
+    let keys = format!(
+        r#"{{"AccessKeyId": "{KEY}", "SecretAccessKey": "{SECRET}", "Token": "",
+            "Expiration": "2999-01-01T00:00:00Z"}}"#
+    );
+    let serving = thread::spawn(move || {
+        for (body, link) in ["token", "role", &keys].into_iter().zip(metadata.incoming()) {
+            let mut link = link.unwrap();
+            BufReader::new(&link).lines().find(|line| line.as_ref().unwrap().is_empty());
+            write!(link, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}").unwrap();
+        }
+    });
+    let variables = [("AWS_EC2_METADATA_SERVICE_ENDPOINT", &*endpoint), ("AWS_EC2_METADATA_DISABLED", "false")];
+    minio.count_log(&Sandbox::new(), &variables).assert_prints("1\n");
+    serving.join().unwrap();
+    minio.count_log(&Sandbox::new(), &variables).assert_fails(1, &["no AWS credentials"]);
+}
+
+#[test]
 fn credentials_come_from_where_aws_tools_find_them() {
     let (minio, home) = (Minio::start(), Sandbox::new());
     minio.put("log", "a\n");
@@ -122,14 +171,10 @@ fn credentials_come_from_where_aws_tools_find_them() {
     let config = "[profile program]\ncredential_process = cat keys.json\n[profile role]\nrole_arn = x\n\
                   [profile broken]\ncredential_process = head -c 80 keys.json\n[profile bare]\nregion = us-east-1\n";
     home.write(".aws/config", config);
-    let count = |variables: &[(&str, &str)]| -> Outcome {
-        let mut command = home.command(&["-e", r#"sc.text_file("s3://data/log").count()"#]);
-        command.env("AWS_ENDPOINT_URL", &minio.endpoint).envs(variables.iter().copied());
-        let outcome = Process::spawn(command.stdout(Stdio::piped())).finish();
-        assert!(!outcome.stderr.contains("-secret") && !outcome.stderr.contains("panicked"), "{}", outcome.stderr);
-        outcome
-    };
-    count(&[("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)]).assert_prints("1\n");
+    let count = |variables: &[(&str, &str)]| minio.count_log(&home, variables);
+    count(&KEYS).assert_prints("1\n");
+    // A small container may have no certificates at all.
+    count(&[KEYS[0], KEYS[1], ("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", "bin")]).assert_prints("1\n");
     count(&[("AWS_PROFILE", "work"), ("AWS_ACCESS_KEY_ID", "")]).assert_prints("1\n");
     count(&[("AWS_PROFILE", "program")]).assert_prints("1\n");
     count(&[("AWS_PROFILE", "role"), ("PATH", home.path("bin").to_str().unwrap())]).assert_prints("1\n");
@@ -205,13 +250,27 @@ struct Minio {
 
 impl Minio {
     fn start() -> Self {
-        let (sandbox, mut command) = (Sandbox::new(), Command::new(installed("minio/bin/minio")));
+        Self::start_in(Sandbox::new(), "http")
+    }
+
+    fn start_with_tls() -> Self {
+        let (sandbox, mut openssl) = (Sandbox::new(), Command::new("openssl"));
+        sandbox.write("certs/public.crt", "");
+        openssl.args(["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]);
+        openssl.args(["-keyout", "private.key", "-out", "public.crt", "-subj", "/CN=test"]);
+        openssl.args(["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]);
+        assert!(openssl.current_dir(sandbox.path("certs")).output().unwrap().status.success());
+        Self::start_in(sandbox, "https")
+    }
+
+    fn start_in(sandbox: Sandbox, scheme: &str) -> Self {
+        let mut command = Command::new(installed("minio/bin/minio"));
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         command.args(["server", "--quiet", "--address", &address, "--certs-dir", "certs", "drive"]);
         command.envs([("MINIO_ROOT_USER", KEY), ("MINIO_ROOT_PASSWORD", SECRET)]).env("HOME", sandbox.path(""));
         command.envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
         let server = Process::spawn(command.current_dir(sandbox.path("")).stdout(Stdio::null()));
-        let minio = Self { server, endpoint: format!("http://{address}"), sandbox };
+        let minio = Self { server, endpoint: format!("{scheme}://{address}"), sandbox };
         minio.curl("", &["--request", "PUT", "--retry", "30", "--retry-delay", "1", "--retry-all-errors"]);
         minio
     }
@@ -226,10 +285,22 @@ impl Minio {
         cluster
     }
 
+    /// Counts the lines of `log` in a shell of its own, which must not show a secret.
+    fn count_log(&self, home: &Sandbox, variables: &[(&str, &str)]) -> Outcome {
+        let mut command = home.command(&["-e", r#"sc.text_file("s3://data/log").count()"#]);
+        command
+            .envs([("AWS_ENDPOINT_URL", &*self.endpoint), ("AWS_MAX_ATTEMPTS", "2")])
+            .envs(variables.iter().copied());
+        let outcome = Process::spawn(command.stdout(Stdio::piped())).finish();
+        assert!(!outcome.stderr.contains("-secret") && !outcome.stderr.contains("panicked"), "{}", outcome.stderr);
+        outcome
+    }
+
     fn curl(&self, path: &str, args: &[&str]) -> String {
         let mut curl = Command::new("curl");
         curl.args(["--silent", "--show-error", "--fail", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
         curl.args(["--user", &format!("{KEY}:{SECRET}"), "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
+        curl.arg("--cacert").arg(self.sandbox.path("certs/public.crt"));
         let output = curl.args(args).arg(format!("{}/data{path}", self.endpoint)).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()

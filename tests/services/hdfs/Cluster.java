@@ -31,6 +31,7 @@ public class Cluster {
       }
     };
     conf.set("dfs.blocksize", "16384");
+    conf.set("dfs.ls.limit", "50");
     conf.set("dfs.namenode.fs-limits.min-block-size", "0");
     conf.set("dfs.namenode.rpc-bind-host", "0.0.0.0");
     conf.set("dfs.namenode.datanode.registration.ip-hostname-check", "false");

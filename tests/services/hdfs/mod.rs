@@ -55,14 +55,15 @@ fn tasks_follow_blocks(hdfs: &mut Hdfs) {
     assert!(ran_on.iter().any(|&host| host != ran_on[0]));
 }
 
+/// The NameNode is set to give 50 names a page.
 fn a_listing_goes_past_its_first_page(hdfs: &mut Hdfs, cluster: &Cluster) {
-    assert_eq!(hdfs.ask("touch /many 1010"), "");
+    assert_eq!(hdfs.ask("touch /many 120"), "");
     hdfs.put("/many/last", "found\n", 1);
     let code = format!(
         r#"sc.text_file("{}/many/{{*9,l*}}", 1).glom().map(_.length).count_by_value().to_list.sorted"#,
         hdfs.root
     );
-    cluster.spawn(&code).finish().assert_prints("List((0,101), (1,1))\n");
+    cluster.spawn(&code).finish().assert_prints("List((0,12), (1,1))\n");
 }
 
 fn hadoops_settings_apply(hdfs: &Hdfs) {

@@ -55,7 +55,10 @@ impl Settings {
             if !["http://", "https://"].iter().any(|scheme| endpoint.starts_with(scheme)) {
                 return Err(io::Error::other("the endpoint of S3 must start with http:// or https://"));
             }
-            (builder, options) = (builder.with_endpoint(endpoint), options.with_allow_http(true));
+            // The client fails on a system without certificates, as a small container is, unless it does not look.
+            let needs_no_tls = endpoint.starts_with("http://") && variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_none();
+            options = options.with_allow_http(true).with_no_system_certificates(needs_no_tls);
+            builder = builder.with_endpoint(endpoint);
         }
         let attempts = setting(&["AWS_MAX_ATTEMPTS"], "max_attempts").map_or(Ok(MAX_ATTEMPTS), |count| count.parse());
         let attempts = attempts.map_err(|_| io::Error::other("AWS_MAX_ATTEMPTS or max_attempts is not a count"))?;
