@@ -21,6 +21,7 @@ import org.apache.hadoop.hdfs.protocol.DatanodeID;
  */
 public class Cluster {
   static DatanodeID stopped;
+  static OutputStream reopened;
 
   public static void main(String[] hosts) throws Exception {
     Configuration conf = new HdfsConfiguration() {
@@ -68,7 +69,8 @@ public class Cluster {
     List<String> answer = new ArrayList<>();
     switch (words[0]) {
       case "put" -> copy(words[2], files.create(path, Short.parseShort(words[3])));
-      case "append" -> copy(words[2], files.append(path));
+      case "reopen" -> reopened = files.append(path);
+      case "append" -> copy(words[1], reopened);
       case "touch" -> {
         for (int number = 0; number < Integer.parseInt(words[2]); number++) {
           files.create(new Path(path, "empty-" + number)).close();

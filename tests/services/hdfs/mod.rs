@@ -91,7 +91,9 @@ fn appending_is_ignored_and_other_changes_are_errors(hdfs: &mut Hdfs, cluster: &
     hdfs.put("/log", "a\nb\n", 3);
     prompt.enter(&format!(r#"val log = sc.text_file("{}/log"); log.count()"#, hdfs.root));
     hdfs.sandbox.write("more", "c\n");
-    assert_eq!(hdfs.ask("append /log more"), "");
+    assert_eq!(hdfs.ask("reopen /log"), "");
+    assert_shows(&mut prompt, "log.count()", &["cannot be read until the program that is writing it closes it"]);
+    assert_eq!(hdfs.ask("append more"), "");
     assert_eq!(prompt.enter("println(log.collect().mk_string)"), "ab");
     for (content, change) in [("x\ny\n", "replaced"), ("x\ny\nz\n", "replaced"), ("a\n", "become shorter")] {
         hdfs.put("/log", content, 3);

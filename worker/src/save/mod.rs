@@ -151,6 +151,7 @@ impl Staging {
 }
 
 impl RemoteSave {
+    #[cfg(any(feature = "hdfs", feature = "s3"))]
     pub fn parent(&self) -> Url {
         self.destination.parent().expect("a root always exists, so nothing is saved to one")
     }

@@ -68,10 +68,16 @@ impl Hdfs {
     /// It goes on reading the blocks that the file has now, whatever takes its name later.
     fn reader(&self, url: &Url, length: u64) -> io::Result<RemoteFile> {
         let reader = ask(self.client.read(&url.path()))?.ok_or(Change::Deleted)?;
-        if (reader.file_length() as u64) < length {
-            return Err(Change::Shortened.into());
+        if reader.file_length() as u64 >= length {
+            return Ok(RemoteFile::new(reader));
         }
-        Ok(RemoteFile::new(reader))
+        // The client's length leaves out a last block that has been opened again, and it reads no further.
+        match self.look_up(url)? {
+            Some(Entry::File(now)) if now.length >= length => {
+                Err(io::Error::other("its last block cannot be read until the program that is writing it closes it"))
+            }
+            _ => Err(Change::Shortened.into()),
+        }
     }
 }
 
