@@ -112,8 +112,8 @@ impl Finder<'_> {
                 .flatten()
                 .filter(|child| wildcard.matches(&child.name().to_string_lossy()))
                 .collect();
-            *skipped_hidden |= matches.iter().any(Place::is_hidden);
-            matches.retain(|child| !child.is_hidden());
+            *skipped_hidden |= matches.iter().any(|child| self.skips(child));
+            matches.retain(|child| !self.skips(child));
         }
         if components.last().is_some_and(|last| last.contains(WILDCARDS)) {
             Ok(matches)
@@ -139,15 +139,22 @@ impl Finder<'_> {
         if has(INCOMPLETE) && !has(SUCCESS) {
             return Err(FileError::Incomplete { name: place.to_string() });
         }
-        children.retain(|child| !child.is_hidden());
-        let is_partition = |child: &Place| {
-            self.subfolders == Subfolders::Partitions && child.name().as_encoded_bytes().contains(&b'=')
-        };
-        match children.iter().find(|child| !is_partition(child) && child.is_folder(self.working_dir)) {
+        children.retain(|child| !self.skips(child));
+        match children.iter().find(|child| !self.is_partition(child) && child.is_folder(self.working_dir)) {
             Some(folder) => Err(FileError::NestedFolder { name: folder.to_string() }),
-            None if children.iter().any(is_partition) => self.files_in(&children),
+            None if children.iter().any(|child| self.is_partition(child)) => self.files_in(&children),
             None => Ok(children),
         }
+    }
+
+    /// As in Spark, the key of a partition may start with `_`.
+    fn skips(&self, place: &Place) -> bool {
+        place.is_hidden() && !self.is_partition(place)
+    }
+
+    fn is_partition(&self, place: &Place) -> bool {
+        let name = place.name().as_encoded_bytes();
+        self.subfolders == Subfolders::Partitions && name.contains(&b'=') && !name.starts_with(b".")
     }
 }
 
