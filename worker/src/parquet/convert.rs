@@ -27,6 +27,12 @@ type Refusal = (String, Option<&'static str>);
 pub fn append(values: &Values, stored: Stored, scalar: Scalar, stripe: &mut Stripe) -> Result<(), Misfit> {
     let Stripe { ints, doubles, strings, .. } = stripe;
     let scale = if let Stored::Decimal(scale) = stored { scale } else { 0 };
+    // This is how DuckDB writes the infinities.
+    if matches!((stored, scalar), (Stored::Timestamp(_), Scalar::Time))
+        && let Some(position) = values.int64s.iter().position(|count| count.unsigned_abs() == i64::MAX as u64)
+    {
+        return Err(Misfit { position, cause: "is an infinite time".to_owned(), help: None });
+    }
     match (stored, scalar) {
         (Stored::Boolean, _) => ints.extend(values.booleans.iter().map(|&value| i64::from(value))),
         (Stored::Signed, Scalar::Int) | (Stored::Timestamp(Unit::Micros) | Stored::Duration(Unit::Micros), _) => {

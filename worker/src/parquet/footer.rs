@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use lang::columnar::simplified;
 use parquet::{
     basic::{ConvertedType, Repetition},
     file::metadata::{ParquetMetaData, ParquetMetaDataReader},
@@ -64,7 +65,7 @@ impl Footer {
         let place = Place { path: "", level: 0, lists: 0, depth: 0 };
         let mut columns = tree.fields(about.schema(), place)?;
         for (key, value) in partition::keys(&file.fixed().name, about.created_by().unwrap_or_default()) {
-            if columns.iter().all(|column| column.name != key) {
+            if columns.iter().all(|column| simplified(&column.name) != simplified(&key)) {
                 columns.push(Place { path: &key, ..place }.column(&key, Kind::Folder(value), 0..0));
             }
         }

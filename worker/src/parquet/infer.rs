@@ -90,7 +90,10 @@ impl Inference<'_> {
 
     /// The natural type, unless some value turns out not to fit that.
     fn leaf_schema(&self, stored: Stored, leaf: usize) -> Result<Schema, Problem> {
-        let Some(&natural) = stored.types().first() else { return Ok(UNKNOWN) };
+        let bytes = || Schema::Seq(Box::new(Schema::Scalar(Scalar::Int)));
+        let Some(&natural) = stored.types().first() else {
+            return Ok(if stored.has_bytes() { bytes() } else { UNKNOWN });
+        };
         let mut fits = true;
         if matches!(stored, Stored::Unsigned | Stored::Decimal(_) | Stored::Interval | Stored::Binary) {
             let try_values = |leaf: &Leaf| convert::append(&leaf.values, stored, natural, &mut Stripe::default());
@@ -98,7 +101,7 @@ impl Inference<'_> {
         }
         Ok(match (fits, stored.has_bytes()) {
             (true, _) => Schema::Scalar(natural),
-            (false, true) => Schema::Seq(Box::new(Schema::Scalar(Scalar::Int))),
+            (false, true) => bytes(),
             (false, false) => Schema::Scalar(Scalar::String),
         })
     }

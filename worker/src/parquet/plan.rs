@@ -55,8 +55,16 @@ pub struct Probe {
     pub lists: i16,
 }
 
-/// A plan for the rows of a file, and the leaves that it reads.
-pub fn plan(schema: &Schema, root: &Column) -> Result<(Plan, BTreeSet<usize>), Problem> {
+/// What a plan takes from a file.
+#[derive(Default)]
+pub struct Planner {
+    pub leaves: BTreeSet<usize>,
+    /// The columns that were chosen for their positions and not for their names.
+    pub by_position: Vec<String>,
+}
+
+/// A plan for the rows of a file.
+pub fn plan(schema: &Schema, root: &Column) -> Result<(Plan, Planner), Problem> {
     let mut planner = Planner::default();
     let plan = match (schema, &root.kind) {
         (Schema::Record(_), _) => planner.value(schema, root)?,
@@ -66,16 +74,12 @@ pub fn plan(schema: &Schema, root: &Column) -> Result<(Plan, BTreeSet<usize>), P
                 let cause = format!("{schema} takes a lone column, and it has {}", listed(columns));
                 Problem::with_help(cause, format!("name a column in a case class or a named tuple; {INFER_HELP}"))
             })?;
+            planner.by_position.push(named.path.clone());
             planner.column(schema, named)?
         }
         _ => unreachable!("the root is a struct"),
     };
-    Ok((plan, planner.leaves))
-}
-
-#[derive(Default)]
-struct Planner {
-    leaves: BTreeSet<usize>,
+    Ok((plan, planner))
 }
 
 impl Planner {
@@ -119,10 +123,16 @@ impl Planner {
                 Plan::List(self.probe(column), Box::new(entry))
             }
             (Schema::Record(fields), Kind::Struct(columns)) => {
+                let taken = if go_by_position(fields, columns) {
+                    self.by_position.extend(columns[..fields.len()].iter().map(|column| column.path.clone()));
+                    (0..fields.len()).map(Some).collect()
+                } else {
+                    assign(fields, columns, column)?
+                };
                 let plan = |(field, found): (&Field, Option<usize>)| {
                     found.map_or(Ok(Plan::Absent), |found| self.column(&field.schema, &columns[found]))
                 };
-                Plan::Record(fields.iter().zip(assign(fields, columns, column)?).map(plan).collect::<Result<_, _>>()?)
+                Plan::Record(fields.iter().zip(taken).map(plan).collect::<Result<_, _>>()?)
             }
             _ => return Err(mismatch(schema, column)),
         })
@@ -136,31 +146,44 @@ impl Planner {
     }
 }
 
+/// Whether the fields are those of a plain tuple, and as many as the columns, which are named otherwise.
+fn go_by_position(fields: &[Field], columns: &[Column]) -> bool {
+    (1..).zip(fields).all(|(position, field)| field.name == format!("_{position}"))
+        && fields.len() == columns.iter().filter(|column| !column.leaves.is_empty()).count()
+        && columns.iter().all(|column| column.name != "_1")
+}
+
 /// The position among the `columns` of `owner` that each field takes.
 fn assign(fields: &[Field], columns: &[Column], owner: &Column) -> Result<Vec<Option<usize>>, Problem> {
     let names = columns.iter().map(|column| column.name.as_str());
-    let is_plain_tuple = (1..).zip(fields).all(|(position, field)| field.name == format!("_{position}"));
-    let own_columns = columns.iter().filter(|column| !column.leaves.is_empty()).count();
-    if is_plain_tuple && fields.len() == own_columns && !names.clone().any(|name| name == "_1") {
-        return Ok((0..fields.len()).map(Some).collect());
-    }
+    let field_names = fields.iter().map(|field| field.name.as_str());
     let subject = if owner.path.is_empty() { "it".to_owned() } else { format!("column {}", quoted(&owner.path)) };
-    let assign = |Field { name, is_required, .. }: &Field| match columns_named(name, names.clone())[..] {
-        [] if *is_required => Err(Problem::with_help(
-            format!("{subject} has no column for the field `{name}`; it has {}", listed(columns)),
-            format!("a field that is an Option or has a default needs no column; {INFER_HELP}"),
-        )),
-        [] => Ok(None),
-        [column] => Ok(Some(column)),
-        [one, other, ..] => {
-            let [one, other] = [one, other].map(|column| quoted(&columns[column].name));
-            Err(Problem::with_help(
-                format!("{subject} has two columns for the field `{name}`: {one} and {other}"),
-                "spell the field exactly as one of them, in backquotes",
-            ))
-        }
-    };
+    let assign =
+        |Field { name, is_required, .. }: &Field| match columns_named(name, field_names.clone(), names.clone())[..] {
+            [] if *is_required => Err(Problem::with_help(
+                format!("{subject} has no column for the field `{name}`; it has {}", listed(columns)),
+                format!("a field that is an Option or has a default needs no column; {INFER_HELP}"),
+            )),
+            [] => Ok(None),
+            [column] => Ok(Some(column)),
+            [one, other, ..] => {
+                let [one, other] = [one, other].map(|column| quoted(&columns[column].name));
+                Err(Problem::with_help(
+                    format!("{subject} has two columns for the field `{name}`: {one} and {other}"),
+                    "spell the field exactly as one of them, in backquotes",
+                ))
+            }
+        };
     let taken = fields.iter().map(assign).collect::<Result<Vec<_>, _>>()?;
+    for (later, column) in taken.iter().enumerate().filter_map(|(field, column)| Some((field, (*column)?))) {
+        if let Some(earlier) = taken[..later].iter().position(|other| *other == Some(column)) {
+            let (one, other, name) = (&fields[earlier].name, &fields[later].name, quoted(&columns[column].name));
+            return Err(Problem::with_help(
+                format!("{subject} has one column for the fields `{one}` and `{other}`: {name}"),
+                "spell one of the fields exactly as it, in backquotes",
+            ));
+        }
+    }
     // A field that needs no column would keep its default in every row if its name were mistyped.
     for (Field { name: field, .. }, _) in fields.iter().zip(&taken).filter(|(_, column)| column.is_none()) {
         let mut spare = names.clone().enumerate().filter(|&(column, _)| !taken.contains(&Some(column)));

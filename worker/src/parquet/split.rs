@@ -1,6 +1,9 @@
 //! Finds Parquet files, and makes a split of each row group.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use engine::{Opaque, Split};
 use lang::{Fault, columnar::Schema};
@@ -10,7 +13,7 @@ use super::{
     chunk::Chunk,
     footer::Footer,
     hints,
-    plan::{Plan, plan},
+    plan::{Plan, Planner, plan},
     problem::Problem,
 };
 use crate::{
@@ -33,13 +36,26 @@ pub struct ParquetSplit {
 
 /// The row groups of the files that `path` stands for, once each file is known to fit `schema`.
 pub fn splits(path: &str, working_dir: &Path, schema: &Schema) -> Result<Vec<Split>, Fault> {
-    let of_file = |file: &OpenFile| row_groups(file, schema).map_err(|problem| problem.in_file(file));
+    let by_position = OnceLock::new();
+    let of_file = |file: &OpenFile| row_groups(file, schema, &by_position).map_err(|problem| problem.in_file(file));
     Ok(inspect_table(path, working_dir, of_file)?.into_iter().flatten().collect())
 }
 
-fn row_groups(file: &OpenFile, schema: &Schema) -> Result<Vec<Split>, Problem> {
+/// `first_choice` is the name of a file, and the columns that were taken from it by position.
+fn row_groups(
+    file: &OpenFile,
+    schema: &Schema,
+    first_choice: &OnceLock<(String, Vec<String>)>,
+) -> Result<Vec<Split>, Problem> {
     let Footer { metadata, root } = Footer::read(file)?;
-    let (plan, leaves) = plan(schema, &root)?;
+    let (plan, Planner { leaves, by_position }) = plan(schema, &root)?;
+    let (other, others) = first_choice.get_or_init(|| (file.fixed().name.to_string(), by_position.clone()));
+    if *others != by_position {
+        return Err(Problem::with_help(
+            format!("{schema} takes columns by position, and they are not those of {other}"),
+            "name the columns in a case class or a named tuple",
+        ));
+    }
     let (plan, has_julian_days) = (Arc::new(plan), hints::has_julian_days(metadata.file_metadata()));
     let (mut splits, mut first_row) = (Vec::new(), 0);
     for group in metadata.row_groups().iter().filter(|group| group.num_rows() > 0) {

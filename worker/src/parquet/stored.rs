@@ -24,6 +24,8 @@ pub enum Stored {
     Json,
     Uuid,
     Binary,
+    /// Bytes of one length, which are more likely a number or a hash than text.
+    Fixed,
     Date,
     Timestamp(Unit),
     /// This includes a time of day.
@@ -70,7 +72,8 @@ impl Stored {
             (.., Physical::INT64) => duration.map_or(Self::Signed, Self::Duration),
             (.., Physical::INT96) => Self::Timestamp(Unit::Nanos),
             (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
-            (.., Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => Self::Binary,
+            (.., Physical::BYTE_ARRAY) => Self::Binary,
+            (.., Physical::FIXED_LEN_BYTE_ARRAY) => Self::Fixed,
         }
     }
 
@@ -90,13 +93,13 @@ impl Stored {
             Self::Date | Self::Timestamp(_) => &[Time],
             Self::Duration(Unit::Nanos) => &[Duration, Int],
             Self::Duration(_) | Self::Interval => &[Duration],
-            Self::Null => &[],
+            Self::Fixed | Self::Null => &[],
         }
     }
 
     /// Whether a collection of `Int` can take the bytes of each value.
     pub fn has_bytes(self) -> bool {
-        matches!(self, Self::Binary | Self::Interval)
+        matches!(self, Self::Binary | Self::Fixed | Self::Interval)
     }
 }
 
@@ -111,7 +114,7 @@ impl fmt::Display for Stored {
             Self::Text => "strings",
             Self::Json => "JSON",
             Self::Uuid => "UUIDs",
-            Self::Binary => "bytes",
+            Self::Binary | Self::Fixed => "bytes",
             Self::Date => "dates",
             Self::Timestamp(_) => "timestamps",
             Self::Duration(_) | Self::Interval => "durations",

@@ -133,7 +133,7 @@ fn with_header(tables: &[Table], request: &Request) -> Result<Layout, Problem> {
         }
     };
     let row = &table.rows[header];
-    let columns = fields.iter().map(|&(name, is_required)| column_of(name, is_required, row));
+    let columns = fields.iter().map(|&(name, is_required)| column_of(name, is_required, fields, row));
     let columns = columns.collect::<Result<Vec<_>, _>>()?;
     check_spelling(fields, &columns, row)?;
     let width = row.cells.len();
@@ -290,8 +290,8 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
     }
 }
 
-fn column_of(field: &str, is_required: bool, header: &Row) -> Result<Option<usize>, Problem> {
-    match columns_named(field, header.cells.iter().map(String::as_str))[..] {
+fn column_of(field: &str, is_required: bool, fields: &[(&str, bool)], header: &Row) -> Result<Option<usize>, Problem> {
+    match columns_named(field, fields.iter().map(|&(name, _)| name), header.cells.iter().map(String::as_str))[..] {
         [] if is_required => Err(no_column(field, header)),
         [] => Ok(None),
         [column] => Ok(Some(column)),

@@ -1,12 +1,18 @@
 //! When two names mean one column: `User ID`, `userId` and `user_id` all do.
 
 /// The positions of the `names` that a field may mean: those that are exactly its own, if there are any.
-pub fn columns_named<'a>(field: &str, names: impl Iterator<Item = &'a str> + Clone) -> Vec<usize> {
+pub fn columns_named<'a, 'f>(
+    field: &str,
+    all_fields: impl Iterator<Item = &'f str> + Clone,
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Vec<usize> {
     let columns = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
         names.clone().enumerate().filter(|(_, name)| fits(name)).map(|(column, _)| column).collect()
     };
     let exact = columns(&|name| name == field);
-    if exact.is_empty() { columns(&|name| letters(name).eq(letters(field))) } else { exact }
+    // A column that is spelt just as another field is that field's.
+    let is_alike = |name: &str| letters(name).eq(letters(field)) && all_fields.clone().all(|other| other != name);
+    if exact.is_empty() { columns(&is_alike) } else { exact }
 }
 
 pub fn simplified(name: &str) -> String {
