@@ -86,3 +86,15 @@ fn a_replaced_file_is_never_mixed_with_cached_partitions() {
     assert_mentions(&terminal.enter("lines.count()"), &["app.log has been rewritten or replaced", "sc.text_file"]);
     assert_eq!(terminal.enter(r#"val first = sc.text_file("app.log").first()"#), "first: String = new");
 }
+
+#[test]
+fn no_error_repeats_the_credentials_in_a_url() {
+    let sandbox = Sandbox::new();
+    for path in ["s3n://KEY:hunter2@logs/a", "s3://KEY:hunter2@logs/{a", "a,,gs://KEY:hunter2/x@logs/a"] {
+        for code in [r#"sc.text_file(sys.env("URL")).count()"#, r#"sc.range(0, 1).save_as_text_file(sys.env("URL"))"#] {
+            let output = sandbox.command(&["-e", code]).env("URL", path).output().unwrap();
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(message.contains("://…") && !message.contains("hunter2"), "{message}");
+        }
+    }
+}

@@ -107,7 +107,18 @@ fn what_a_killed_shell_leaves_is_never_read_and_goes_with_the_next_save() {
 
     // This is what a shell leaves if it is killed while it completes the uploads.
     minio.put("torn/{_INCOMPLETE,part-00000}", "1\n");
-    cluster.spawn(r#"sc.text_file("s3://data/torn").count()"#).finish().assert_fails(1, &["lacks some of its parts"]);
+    for path in ["torn", "torn/part-*"] {
+        let outcome = cluster.spawn(&format!(r#"sc.text_file("s3://data/{path}").count()"#)).finish();
+        outcome.assert_fails(1, &["lacks some of its parts"]);
+    }
+}
+
+#[test]
+fn the_folder_markers_of_emr_are_not_files() {
+    let minio = Minio::start();
+    minio.put("table/{a,b_%24folder%24}", "");
+    let code = r#"sc.text_file("s3://data/table", 1).get_num_partitions"#;
+    minio.cluster(1).spawn(code).finish().assert_prints("1\n");
 }
 
 #[test]

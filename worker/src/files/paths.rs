@@ -9,7 +9,7 @@ use super::{
     place::{Location, Place},
 };
 use crate::{
-    remote::Entry,
+    remote::{BadUrl, Entry, holds_credentials},
     save::{INCOMPLETE, SUCCESS},
 };
 
@@ -33,6 +33,10 @@ pub(super) enum Subfolders {
 impl Finder<'_> {
     /// The files that `path` stands for, in reading order.
     pub fn files(&self, path: &str) -> Result<Vec<Place>, FileError> {
+        // Any later error would repeat them.
+        if holds_credentials(path) {
+            return Err(FileError::BadLocation { name: Location::shown(path), cause: BadUrl::Credentials.into() });
+        }
         let (mut places, items) = (Vec::from_iter(self.literal(path)?), split_list(path));
         for &item in if places.is_empty() { &items[..] } else { &[] } {
             if item.is_empty() {
@@ -53,7 +57,13 @@ impl Finder<'_> {
             Ok(Location::Local(path)) => Ok(local(item).or_else(|| local(path))),
             Ok(Location::Remote(url)) if item.matches("://").count() == 1 => {
                 let may_be_pattern = item.contains(WILDCARDS) || item.contains(['{', ',']);
-                match Place::Remote(url, Entry::Folder).look_up(self.working_dir) {
+                let folder = Place::Remote(url, Entry::Folder);
+                match folder.look_up(self.working_dir) {
+                    // In S3, `data` may be an object as well as the start of `data/a`.
+                    Ok(Some(found)) if item.ends_with('/') && found != folder => {
+                        let children = folder.children("", self.working_dir)?;
+                        Ok(Some(if children.is_empty() { found } else { folder }))
+                    }
                     // What it stands for may be allowed, even if asking for that very name is not.
                     Err(FileError::Unreadable { cause, .. })
                         if may_be_pattern && cause.kind() == ErrorKind::PermissionDenied =>
@@ -84,7 +94,7 @@ impl Finder<'_> {
     /// Matches a pattern without braces, one component at a time. `item` is the glob that it came from.
     fn walk(&self, pattern: &str, item: &str, skipped_hidden: &mut bool) -> Result<Vec<Place>, FileError> {
         let location = Location::parse(pattern);
-        let location = location.map_err(|cause| FileError::BadLocation { name: cause.shown(item), cause })?;
+        let location = location.map_err(|cause| FileError::BadLocation { name: Location::shown(item), cause })?;
         let (start, components): (_, Vec<_>) = match &location {
             Location::Local(path) => {
                 let start = Place::Local(if path.starts_with('/') { "/" } else { "" }.into());
@@ -106,12 +116,8 @@ impl Finder<'_> {
                 continue;
             };
             let wildcard = compile(component).ok_or_else(|| FileError::BadPattern { pattern: item.to_owned() })?;
-            let children = Place::map_all(&matches, |parent| parent.children(prefix, self.working_dir))?;
-            matches = children
-                .into_iter()
-                .flatten()
-                .filter(|child| wildcard.matches(&child.name().to_string_lossy()))
-                .collect();
+            let children = Place::map_all(&matches, |parent| self.matching(parent, prefix, &wildcard))?;
+            matches = children.into_iter().flatten().collect();
             *skipped_hidden |= matches.iter().any(|child| self.skips(child));
             matches.retain(|child| !self.skips(child));
         }
@@ -120,6 +126,16 @@ impl Finder<'_> {
         } else {
             self.existing(&matches)
         }
+    }
+
+    /// The children of `parent` that `wildcard` matches, all of whose names start with `prefix`.
+    fn matching(&self, parent: &Place, prefix: &str, wildcard: &Pattern) -> Result<Vec<Place>, FileError> {
+        let mut children = parent.children(prefix, self.working_dir)?;
+        children.retain(|child| wildcard.matches(&child.name().to_string_lossy()));
+        if children.iter().any(|child| child.name().as_encoded_bytes().starts_with(b"part-")) {
+            refuse_incomplete(parent, &parent.children("_", self.working_dir)?)?;
+        }
+        Ok(children)
     }
 
     fn existing(&self, places: &[Place]) -> Result<Vec<Place>, FileError> {
@@ -135,10 +151,7 @@ impl Finder<'_> {
             return Ok(vec![place.clone()]);
         }
         let mut children = place.children("", self.working_dir)?;
-        let has = |marker: &str| children.iter().any(|child| child.name() == marker);
-        if has(INCOMPLETE) && !has(SUCCESS) {
-            return Err(FileError::Incomplete { name: place.to_string() });
-        }
+        refuse_incomplete(place, &children)?;
         children.retain(|child| !self.skips(child));
         match children.iter().find(|child| !self.is_partition(child) && child.is_folder(self.working_dir)) {
             Some(folder) => Err(FileError::NestedFolder { name: folder.to_string() }),
@@ -156,6 +169,12 @@ impl Finder<'_> {
         let name = place.name().as_encoded_bytes();
         self.subfolders == Subfolders::Partitions && name.contains(&b'=') && !name.starts_with(b".")
     }
+}
+
+/// `children` has at least those of the folder that start with `_`.
+fn refuse_incomplete(folder: &Place, children: &[Place]) -> Result<(), FileError> {
+    let has = |marker: &str| children.iter().any(|child| child.name() == marker);
+    if has(INCOMPLETE) && !has(SUCCESS) { Err(FileError::Incomplete { name: folder.to_string() }) } else { Ok(()) }
 }
 
 /// The braces and commas that are neither escaped nor in a character class, each with its offset and the number of

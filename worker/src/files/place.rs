@@ -26,6 +26,9 @@ pub enum BadLocation {
 
 impl<'a> Location<'a> {
     pub fn parse(path: &'a str) -> Result<Self, BadLocation> {
+        if remote::holds_credentials(path) {
+            return Err(BadUrl::Credentials.into());
+        }
         if let Some(url) = Url::parse(path) {
             return Ok(Self::Remote(url?));
         }
@@ -39,11 +42,11 @@ impl<'a> Location<'a> {
     }
 }
 
-impl BadLocation {
+impl Location<'_> {
     /// `path` as an error may show it.
-    pub fn shown(&self, path: &str) -> String {
-        match (self, path.split_once("://")) {
-            (Self::Url(BadUrl::Credentials), Some((scheme, _))) => format!("{scheme}://…"),
+    pub fn shown(path: &str) -> String {
+        match path.split_once("://") {
+            Some((scheme, _)) if remote::holds_credentials(path) => format!("{scheme}://…"),
             _ => path.to_owned(),
         }
     }

@@ -27,7 +27,7 @@ use futures_util::stream::BoxStream;
 use self::url::Scheme;
 pub use self::{
     stream::{RemoteFile, RemoteRange},
-    url::{BadUrl, Url},
+    url::{BadUrl, Url, holds_credentials},
     waiting::{heed, is_interrupted, map_at_once},
 };
 use crate::{

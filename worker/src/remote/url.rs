@@ -44,15 +44,16 @@ impl Url {
     /// Gives `None` unless `text` has the scheme of a remote store.
     pub fn parse(text: &str) -> Option<Result<Self, BadUrl>> {
         let schemes = [Scheme::Hdfs, Scheme::S3, Scheme::S3a];
-        let (scheme, rest) = schemes.into_iter().find_map(|it| Some((it, text.strip_prefix(it.prefix())?)))?;
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let is_s3 = scheme != Scheme::Hdfs;
+        let named = |scheme: Scheme| Some((scheme, text.strip_prefix(scheme.prefix().strip_suffix('/')?)?));
+        let (scheme, rest) = schemes.into_iter().find_map(named)?;
+        // As in Hadoop, `hdfs:/a` is `hdfs:///a`.
+        let (authority, path) =
+            rest.strip_prefix('/').map_or(("", rest), |rest| rest.split_once('/').unwrap_or((rest, "")));
         let is_bucket =
             !authority.is_empty() && authority.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c));
-        // A secret key may have a `/` in it, which hides the `@` that follows.
-        Some(if authority.contains('@') || (is_s3 && authority.contains(':') && path.contains('@')) {
+        Some(if holds_credentials(text) {
             Err(BadUrl::Credentials)
-        } else if is_s3 && !is_bucket {
+        } else if scheme != Scheme::Hdfs && !is_bucket {
             Err(BadUrl::Bucket)
         } else {
             let names = path.split('/').filter(|name| !name.is_empty()).map(str::to_owned).collect();
@@ -86,6 +87,17 @@ impl Url {
     }
 }
 
+/// Whether any URL in `text`, of whatever scheme, has a user or a password.
+pub fn holds_credentials(text: &str) -> bool {
+    text.match_indices("://").any(|(at, _)| {
+        let rest = &text[at + "://".len()..];
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        // A secret key may have a `/` in it, which hides the `@` that follows. Only a NameNode has a port.
+        let has_password = authority.contains(':') && !text[..at].ends_with("hdfs");
+        authority.contains('@') || (has_password && path.contains('@'))
+    })
+}
+
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}{}{}", self.scheme.prefix(), self.authority, self.path())
@@ -108,6 +120,9 @@ mod tests {
             ("hdfs://name:8020/a@b", "hdfs://name:8020/a@b"),
             ("s3a://KEY:secret@logs/a", "Credentials"),
             ("s3a://KEY:sec/ret@logs/a", "Credentials"),
+            ("s3://KEY:12/secret@logs/a", "Credentials"),
+            ("hdfs:/a/b", "hdfs:///a/b"),
+            ("s3:/logs/a", "Bucket"),
             ("s3:///a", "Bucket"),
             ("s3://lo*/a", "Bucket"),
         ] {

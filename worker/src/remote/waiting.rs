@@ -1,6 +1,11 @@
 //! Lets the threads of tasks and of the shell wait for the network, and stop waiting when they are interrupted.
 
-use std::{cell::RefCell, io, sync::LazyLock, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    io,
+    sync::LazyLock,
+    time::Duration,
+};
 
 use lang::Interrupt;
 use rayon::prelude::*;
@@ -24,6 +29,8 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 thread_local! {
     // Reads reach the network through decompressors and other `Read`s, which cannot pass an argument on.
     static HEEDED: RefCell<Interrupt> = RefCell::default();
+    /// Whether this is a thread of [`map_at_once`].
+    static IS_MAPPING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// From now on, `interrupt` ends this thread's waits for remote storage.
@@ -66,8 +73,15 @@ pub fn map_at_once<I: Sync, T: Send, E: Send>(
     if items.len() < 2 {
         return items.iter().map(work).collect();
     }
+    let map = || items.par_iter().with_max_len(1).map(&work).collect();
+    // Folders within folders share one pool, or their threads would multiply.
+    if IS_MAPPING.get() {
+        return map();
+    }
     let interrupt = HEEDED.with_borrow(Interrupt::clone);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().min(REQUESTS_AT_ONCE));
-    let pool = pool.start_handler(move |_| heed(&interrupt)).build().expect("threads should be available");
-    pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(REQUESTS_AT_ONCE).start_handler(move |_| {
+        heed(&interrupt);
+        IS_MAPPING.set(true);
+    });
+    pool.build().expect("threads should be available").install(map)
 }

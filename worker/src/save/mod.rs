@@ -99,7 +99,7 @@ impl OutputFolder {
         format: SaveFormat,
         partitions: usize,
     ) -> Result<Self, Fault> {
-        let begun = match Location::parse(path).map_err(|bad| cannot_save(&bad.shown(path), bad))? {
+        let begun = match Location::parse(path).map_err(|bad| cannot_save(&Location::shown(path), bad))? {
             Location::Local("") => return Err(io_fault("cannot save to an empty path")),
             Location::Local(local) => LocalCommit::begin(&working_dir.join(local))
                 .map(|commit| (Target::Local(commit.hidden_folder().into()), Box::new(commit) as _)),
@@ -171,7 +171,7 @@ pub fn new_checkpoint_folder(path: &str, working_dir: &Path) -> Result<String, F
     let unusable =
         |path: &str, cause: &dyn Display| io_fault(format_args!("cannot keep checkpoints in {path}: {cause}"));
     let name = unique_name("rddsh-");
-    let folder = match Location::parse(path).map_err(|bad| unusable(&bad.shown(path), &bad))? {
+    let folder = match Location::parse(path).map_err(|bad| unusable(&Location::shown(path), &bad))? {
         Location::Local("") => Err(io::Error::other("the path is empty")),
         Location::Local(local) => {
             let folder = working_dir.join(local).join(name).into_os_string().into_string();

@@ -115,7 +115,7 @@ enum Progress {
 impl S3Commit {
     pub fn begin(bucket: Arc<Bucket>, save: &RemoteSave) -> io::Result<Self> {
         let (url, keys) = (save.destination.clone(), Keys::of(save)?);
-        RUNTIME.block_on(bucket.client.put(&keys.sign_of_life(), "".into())).map_err(explain)?;
+        wait(bucket.client.put(&keys.sign_of_life(), "".into()).map_err(explain))?;
         Ok(Self { bucket, url, keys, progress: Progress::Writing, completed: HashSet::new() })
     }
 

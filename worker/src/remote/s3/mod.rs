@@ -50,11 +50,22 @@ impl Bucket {
             Some(Err(error)) if error::is_refusal(&error) => Err(explain(error)),
             Some(Err(error)) => return Err(explain(error)),
         };
-        let first = PaginatedListOptions { max_keys: Some(1), ..Default::default() };
-        match self.page(&key, "", first).await {
-            Ok(page) if key.is_root() || !page.result.objects.is_empty() => Ok(Some(Entry::Folder)),
+        match self.has_objects(&key).await {
+            Ok(has_objects) if key.is_root() || has_objects => Ok(Some(Entry::Folder)),
             Err(error) if !matches!(file, Ok(Some(_))) => Err(error),
             _ => file,
+        }
+    }
+
+    async fn has_objects(&self, folder: &Path) -> io::Result<bool> {
+        let mut page_token = None;
+        loop {
+            let options = PaginatedListOptions { max_keys: Some(1), page_token, ..Default::default() };
+            let page = self.page(folder, "", options).await?;
+            page_token = page.page_token;
+            if !page.result.objects.is_empty() || page_token.is_none() {
+                return Ok(!page.result.objects.is_empty());
+            }
         }
     }
 
@@ -66,8 +77,11 @@ impl Bucket {
             let options = PaginatedListOptions { delimiter: Some("/".into()), page_token, ..Default::default() };
             let page = self.page(folder, prefix, options).await?;
             entries.extend(page.result.common_prefixes.iter().map(|key| (name(key), Entry::Folder)));
-            // The marker of the folder itself, `folder/`, arrives without its slash.
-            let objects = page.result.objects.into_iter().filter(|object| object.location != *folder);
+            // The marker of the folder itself, `folder/`, arrives without its slash. EMR has markers of its own.
+            let is_marker = |object: &ObjectMeta| {
+                object.location == *folder || (object.size == 0 && object.location.as_ref().ends_with("_$folder$"))
+            };
+            let objects = page.result.objects.into_iter().filter(|object| !is_marker(object));
             entries.extend(objects.map(|object| (name(&object.location), file_entry(object))));
             page_token = page.page_token;
             if page_token.is_none() {

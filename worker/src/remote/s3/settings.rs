@@ -20,6 +20,7 @@ use super::{
 };
 use crate::remote::waiting::wait;
 
+const ENDPOINTS: [&str; 2] = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"];
 /// For one request, unless `AWS_MAX_ATTEMPTS` says otherwise.
 const MAX_ATTEMPTS: usize = 10;
 const MAX_PAUSE: Duration = Duration::from_secs(3);
@@ -50,7 +51,11 @@ impl Settings {
             options = certificates.into_iter().fold(options, ClientOptions::with_root_certificate);
         }
 
-        let endpoint = setting(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], "endpoint_url");
+        let endpoint = setting(&ENDPOINTS, "endpoint_url");
+        // Passing over it would send to Amazon what is meant for another service.
+        if profile.get("services").is_some() && ENDPOINTS.iter().all(|name| variable(name).is_none()) {
+            return Err(io::Error::other("rddsh does not read the `services` of a profile: set AWS_ENDPOINT_URL_S3"));
+        }
         if let Some(endpoint) = &endpoint {
             if !["http://", "https://"].iter().any(|scheme| endpoint.starts_with(scheme)) {
                 return Err(io::Error::other("the endpoint of S3 must start with http:// or https://"));
@@ -131,6 +136,9 @@ impl Source {
             Ok(Self::Profile)
         } else if has_container_role {
             Ok(Self::Environment)
+        } else if has(Key::ContainerCredentialsFullUri) {
+            // The instance's role would be another identity.
+            Err(io::Error::other("AWS_CONTAINER_CREDENTIALS_FULL_URI needs AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))
         } else if is_true("AWS_EC2_METADATA_DISABLED") {
             Err(no_credentials())
         } else {
