@@ -7,7 +7,8 @@
  *   String               the address and the length of UTF-8
  *   Option               0 or 1, and then the item, which is all zeros if it is absent
  *   tuple                its fields, in order
- *   Array                the address and the number of its items, and a word that is 1 in a result
+ *   Array                the address and the number of its items, and a word for the host: ignore it in an
+ *                        argument, and make it 1 in a result, which lets the program write to the array
  *
  * Arguments are read-only and last for the call. The address of an empty string or array may be anything. A string
  * in a result is part of an argument, is static, or comes from store_text. An array comes from allocate.
