@@ -20,6 +20,8 @@ pub struct Block {
     pub(super) is_compressed: bool,
     /// Of map output only: of all its batches and their buckets.
     pub checksum: Option<u64>,
+    /// Of map output only: the buckets that have records, if they are few.
+    pub(super) few_buckets: Option<Vec<usize>>,
 }
 
 /// Both kinds are sorted by bucket, and an empty bucket takes no room.
@@ -45,10 +47,19 @@ impl Block {
         }
     }
 
+    /// The buckets that have records, or else one `None` if any may.
+    pub(super) fn buckets(&self) -> impl Iterator<Item = Option<usize>> {
+        self.few_buckets.iter().flatten().copied().map(Some).chain(self.few_buckets.is_none().then_some(None))
+    }
+
     /// A copy on disk of a block that is in memory.
     pub(super) fn spilled(&self, kind: &str) -> Result<Self, ScratchError> {
         let Content::Memory { batches, .. } = &self.content else { unreachable!("only memory is made room in") };
-        Ok(Self { content: BlockFile::create(kind, batches)?.finish()?, ..*self })
+        Ok(Self {
+            content: BlockFile::create(kind, batches)?.finish()?,
+            few_buckets: self.few_buckets.clone(),
+            ..*self
+        })
     }
 
     pub fn read(self: Arc<Self>, bucket: usize) -> BlockReader {

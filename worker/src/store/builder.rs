@@ -1,7 +1,7 @@
 //! A block while a task writes it. It counts against the budget from its first batch, and moves to disk when there is
 //! no room for the next.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use engine::{Batch, JobId, Level, StorageId};
 
@@ -17,6 +17,8 @@ use crate::{
 
 /// What a batch in memory takes besides its words: its counts, and its place in the block.
 const BATCH_OVERHEAD_BYTES: usize = 2 * size_of::<usize>() + size_of::<(usize, Batch)>();
+/// Map output with more buckets than this is opened by every reader, as listing them all would take too much memory.
+const FEW_BUCKETS: usize = 256;
 
 /// What a block is for, which decides what may be evicted to make room for it.
 #[derive(Clone, Copy)]
@@ -57,6 +59,7 @@ pub struct BlockBuilder {
     role: Role,
     draft: Draft,
     checksum: Option<u64>,
+    few_buckets: Option<BTreeSet<usize>>,
 }
 
 enum Draft {
@@ -67,11 +70,19 @@ enum Draft {
 impl BlockBuilder {
     pub fn new(store: &Arc<BlockStore>, role: Role) -> Self {
         let draft = Draft::Memory(Vec::new(), Reservation::empty(&store.pool));
-        Self { store: store.clone(), role, draft, checksum: matches!(role, Role::Shuffle(_)).then_some(0) }
+        let is_shuffle = matches!(role, Role::Shuffle(_));
+        Self {
+            store: store.clone(),
+            role,
+            draft,
+            checksum: is_shuffle.then_some(0),
+            few_buckets: is_shuffle.then(BTreeSet::new),
+        }
     }
 
     pub fn append(&mut self, bucket: usize, batch: Batch) -> Result<(), ScratchError> {
         self.checksum = self.checksum.map(|before| checksum(&[before, bucket as u64, checksum(&batch)]));
+        self.few_buckets.take_if(|buckets| buckets.insert(bucket) && buckets.len() > FEW_BUCKETS);
         let level = self.role.level();
         let batch = if level.compressed { compress(&batch) } else { batch };
         let bytes = size_of_val(&*batch) + BATCH_OVERHEAD_BYTES;
@@ -96,6 +107,11 @@ impl BlockBuilder {
             }
             Draft::Disk(file) => file.finish()?,
         };
-        Ok(Arc::new(Block { content, is_compressed: self.role.level().compressed, checksum: self.checksum }))
+        Ok(Arc::new(Block {
+            content,
+            is_compressed: self.role.level().compressed,
+            checksum: self.checksum,
+            few_buckets: self.few_buckets.map(Vec::from_iter),
+        }))
     }
 }

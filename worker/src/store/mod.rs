@@ -42,6 +42,8 @@ struct Shelves {
 struct Shelf {
     role: Role,
     blocks: HashMap<usize, Arc<Block>>,
+    /// Each block with each bucket that it has, or else with `None` if it may have any.
+    by_bucket: BTreeSet<(Option<usize>, usize)>,
     in_memory: BTreeSet<usize>,
     memory_bytes: usize,
     last_use: u64,
@@ -96,6 +98,19 @@ impl BlockStore {
     /// Counts as a use, by `job` if that is known.
     pub fn get(&self, id: BlockId, job: Option<JobId>) -> Option<Arc<Block>> {
         lock(&self.shelves).touch(id.storage, job)?.blocks.get(&id.partition).cloned()
+    }
+
+    /// Those of the first `maps` blocks of a shuffle that are worth opening for `bucket`. So 10,000 small partitions
+    /// do not take 10,000 times as many looks.
+    pub fn maps_for(&self, storage: StorageId, maps: usize, bucket: usize) -> Vec<usize> {
+        let shelves = lock(&self.shelves);
+        let Some(shelf) = shelves.by_storage.get(&storage).filter(|shelf| shelf.blocks.len() == maps) else {
+            return (0..maps).collect();
+        };
+        let listed = |bucket| shelf.by_bucket.range((bucket, 0)..(bucket, maps)).map(|&(_, map)| map);
+        let mut found = Vec::from_iter(listed(None).chain(listed(Some(bucket))));
+        found.sort();
+        found
     }
 
     pub fn remove(&self, id: BlockId) {
@@ -180,6 +195,7 @@ impl Shelves {
     fn take(&mut self, id: BlockId) -> Option<Arc<Block>> {
         let shelf = self.by_storage.get_mut(&id.storage)?;
         let block = shelf.blocks.remove(&id.partition)?;
+        block.buckets().for_each(|bucket| _ = shelf.by_bucket.remove(&(bucket, id.partition)));
         shelf.in_memory.remove(&id.partition);
         shelf.memory_bytes -= block.memory_bytes();
         self.moved.insert(id);
@@ -189,8 +205,8 @@ impl Shelves {
 
 impl Shelf {
     fn new(role: Role) -> Self {
-        let (blocks, in_memory, refusals) = Default::default();
-        Self { role, blocks, in_memory, memory_bytes: 0, last_use: 0, last_job: None, refusals }
+        let (blocks, by_bucket, in_memory, refusals) = Default::default();
+        Self { role, blocks, by_bucket, in_memory, memory_bytes: 0, last_use: 0, last_job: None, refusals }
     }
 
     fn is_cache(&self) -> bool {
@@ -202,6 +218,7 @@ impl Shelf {
             self.in_memory.insert(partition);
             self.memory_bytes += block.memory_bytes();
         }
+        self.by_bucket.extend(block.buckets().map(|bucket| (bucket, partition)));
         self.blocks.insert(partition, block);
     }
 }

@@ -140,7 +140,8 @@ impl<'e, 'a> SegmentIo<'e, 'a> {
                 Reader::Stored(reader, Input::Shared)
             }
             Source::Shuffle { storage, maps, bucket } => {
-                Reader::Stored(StoredReader::shuffle(storage, 0..maps, bucket), Input::Private)
+                let maps = self.execution.surroundings.store.maps_for(storage, maps, bucket);
+                Reader::Stored(StoredReader::shuffle(storage, maps, bucket), Input::Private)
             }
             Source::Segment(writer) => {
                 let block = self.execution.read_block(writer)?;

@@ -16,7 +16,7 @@ impl Execution<'_> {
         let fetched = (self.surroundings.fetch_now)(piece).ok_or_else(Fault::cancelled)?;
         let fetched = fetched.map_err(|trouble| self.fail(trouble))?;
         let surroundings = Surroundings { fetched: &fetched, ..self.surroundings };
-        let mut reader = StoredReader::shuffle(storage, partition..partition + 1, page);
+        let mut reader = StoredReader::shuffle(storage, vec![partition], page);
         let batches: Result<_, _> = std::iter::from_fn(|| reader.next_batch(surroundings).transpose()).collect();
         batches.map_err(|trouble| self.fail(trouble))
     }

@@ -1,6 +1,6 @@
 //! Reads an input that lies in blocks, a batch at a time.
 
-use std::{ops::Range, sync::Arc};
+use std::{sync::Arc, vec};
 
 use engine::{Batch, BlockId, Piece, StorageId};
 
@@ -19,7 +19,7 @@ pub struct StoredReader {
 /// One bucket of each of some map outputs.
 struct Buckets {
     storage: StorageId,
-    maps: Range<usize>,
+    maps: vec::IntoIter<usize>,
     bucket: usize,
 }
 
@@ -29,8 +29,8 @@ impl StoredReader {
     }
 
     /// It holds one map output at a time, so it needs one descriptor, and the others may move to disk meanwhile.
-    pub fn shuffle(storage: StorageId, maps: Range<usize>, bucket: usize) -> Self {
-        Self { open: None, unopened: Some(Buckets { storage, maps, bucket }) }
+    pub fn shuffle(storage: StorageId, maps: Vec<usize>, bucket: usize) -> Self {
+        Self { open: None, unopened: Some(Buckets { storage, maps: maps.into_iter(), bucket }) }
     }
 
     pub fn next_batch(&mut self, Surroundings { store, fetched, .. }: Surroundings) -> Result<Option<Batch>, Trouble> {
