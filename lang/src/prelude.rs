@@ -61,6 +61,7 @@ const FILES: &[(&str, &str)] = files![
     "collections/ordering",
     "collections/sorting",
     "collections/hash_table",
+    "collections/numbering",
     "collections/linked_table",
     "collections/trie",
     "collections/map",

@@ -8,10 +8,16 @@ static ALLOCATOR: MiMalloc = MiMalloc;
 
 /// A busy worker frees far less than this in a millisecond.
 const BUDGET_BYTES_PER_MILLISECOND: usize = 8 << 20;
+/// A budget of this size can afford [`LONGEST_DELAY_MILLISECONDS`].
+const AMPLE_BYTES: usize = 4 << 30;
+/// Getting memory back from the system takes longer than most of what a job then does with it.
+const LONGEST_DELAY_MILLISECONDS: usize = 10_000;
 
 /// Freed memory stays resident for a while, in case it is needed again. A small budget can afford only a short while.
 pub fn keep_within(budget: Budget) {
-    let affordable = (budget.bytes() / BUDGET_BYTES_PER_MILLISECOND).max(1).try_into().unwrap_or(i32::MAX);
-    let usual = mimalloc::option_get(mi_option_purge_delay);
-    mimalloc::option_set(mi_option_purge_delay, usual.min(affordable.into()));
+    let delay = match budget.bytes() {
+        AMPLE_BYTES.. => LONGEST_DELAY_MILLISECONDS,
+        bytes => (bytes / BUDGET_BYTES_PER_MILLISECOND).max(1),
+    };
+    mimalloc::option_set(mi_option_purge_delay, delay as _);
 }

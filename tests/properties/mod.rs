@@ -5,6 +5,7 @@ mod parquet;
 mod pipelines;
 mod programs;
 mod strings;
+mod vectors;
 
 use std::env;
 
@@ -69,4 +70,30 @@ impl Random {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())].clone()
     }
+}
+
+/// All that the programs print.
+fn same_with_and_without_optimization(preamble: &str, programs: Vec<String>) -> String {
+    let sandbox = Sandbox::new();
+    let [fast, plain] = [&[][..], &["--no-optimize"]].map(|flags| outputs(&sandbox, flags, preamble, programs.iter()));
+    for ((program, fast), plain) in programs.iter().zip(&fast).zip(&plain) {
+        assert_eq!(fast, plain, "from:\n{program}");
+    }
+    fast.concat()
+}
+
+/// The forms for one kind of hole that have holes of their own, and those that have none.
+type Forms = (&'static [&'static str], &'static [&'static str]);
+
+/// Fills each hole of a form, which is a `#` and a letter, with one that nests at most `depth` more.
+fn expand(form: &str, depth: usize, forms: fn(&str) -> Forms, random: &mut Random) -> String {
+    let mut pieces = form.split('#');
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let (compound, simple) = forms(&piece[..1]);
+        let choices = if random.below(4) < depth { compound } else { simple };
+        text += &expand(random.pick(choices), depth.saturating_sub(1), forms, random);
+        text += &piece[1..];
+    }
+    text
 }

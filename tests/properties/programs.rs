@@ -1,7 +1,6 @@
 //! Random well-typed programs print the same, and fail in the same way, with and without optimization.
 
-use super::{Random, outputs};
-use crate::support::Sandbox;
+use super::{Forms, Random, expand, same_with_and_without_optimization};
 
 const CASES: usize = 100;
 
@@ -91,19 +90,14 @@ const SIMPLE_STATEMENTS: &[&str] = &["a += 1", "b = n", "text += \",\""];
 
 #[test]
 fn optimization_changes_no_result_and_no_failure() {
-    let (mut random, sandbox) = (Random::new(), Sandbox::new());
-    let programs: Vec<_> = (0..CASES).map(|_| program(&mut random)).collect();
-    let [fast, plain] = [&[][..], &["--no-optimize"]].map(|flags| outputs(&sandbox, flags, PREAMBLE, programs.iter()));
-    for ((program, fast), plain) in programs.iter().zip(&fast).zip(&plain) {
-        assert_eq!(fast, plain, "from:\n{program}");
-    }
-    let all = fast.concat();
+    let mut random = Random::new();
+    let all = same_with_and_without_optimization(PREAMBLE, (0..CASES).map(|_| program(&mut random)).collect());
     assert!(all.matches("Success").count() > CASES / 2 && all.matches("Failure").count() > CASES / 2, "{all}");
 }
 
 /// It runs one function for several arguments, on the driver or in a task, and prints all that it changed.
 fn program(random: &mut Random) -> String {
-    let body = expand("#S; #S; #I", 4, random);
+    let body = expand("#S; #S; #I", 4, forms, random);
     let inputs = random.pick(&["Seq(0, 1, 5, -3)", "sc.parallelize(Seq(0, 1, 5, -3), 1)"]);
     format!(
         r#"{inputs}.map {{ n =>
@@ -116,20 +110,11 @@ fn program(random: &mut Random) -> String {
     )
 }
 
-/// Fills each hole of a form with one that nests at most `depth` more.
-fn expand(form: &str, depth: usize, random: &mut Random) -> String {
-    let mut pieces = form.split('#');
-    let mut text = pieces.next().unwrap().to_owned();
-    for piece in pieces {
-        let (compound, simple) = match &piece[..1] {
-            "I" => (INTEGERS, SIMPLE_INTEGERS),
-            "B" => (BOOLEANS, SIMPLE_BOOLEANS),
-            "T" => (TEXTS, SIMPLE_TEXTS),
-            _ => (STATEMENTS, SIMPLE_STATEMENTS),
-        };
-        let forms = if random.below(4) < depth { compound } else { simple };
-        text += &expand(random.pick(forms), depth.saturating_sub(1), random);
-        text += &piece[1..];
+fn forms(hole: &str) -> Forms {
+    match hole {
+        "I" => (INTEGERS, SIMPLE_INTEGERS),
+        "B" => (BOOLEANS, SIMPLE_BOOLEANS),
+        "T" => (TEXTS, SIMPLE_TEXTS),
+        _ => (STATEMENTS, SIMPLE_STATEMENTS),
     }
-    text
 }

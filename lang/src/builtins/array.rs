@@ -34,17 +34,13 @@ builtins! {
         items.item().may_be_mutable()
     }
 
-    /// Replaces whatever the items lead to, and could be changed, by a copy.
-    fn Runtime::detach(machine: &mut Machine, items: Items) -> Result<(), Fault> {
-        machine.detach(items)
+    /// Replaces whatever the items lead to, and could be changed or `must_be_writable`, by a copy.
+    fn Runtime::detach(machine: &mut Machine, items: Items, must_be_writable: bool) -> Result<(), Fault> {
+        machine.detach(items, must_be_writable)
     }
 
     /// The bytes of the strings and arrays that one item holds itself.
     fn Runtime::span_bytes(items: Items, index: usize) -> Result<usize, Fault> {
-        items.span_bytes(index)
-    }
-
-    fn Runtime::deep_copy(machine: &mut Machine, items: Items) -> Result<Items, Fault> {
-        machine.deep_copy(items)
+        items.only(index).map(Items::span_bytes)
     }
 }

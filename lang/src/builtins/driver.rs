@@ -1,5 +1,7 @@
 //! What the driver's part of the prelude asks of the shell: lineage, jobs, and echoes.
 
+use std::time::Instant;
+
 use crate::{
     fault::Fault,
     host::{
@@ -41,9 +43,12 @@ pub(super) fn run_job(
     job: impl FnOnce(&mut dyn Driver, &RddHandle) -> Result<JobOutput, Fault>,
 ) -> Result<JobOutput, Fault> {
     let (rdd, state) = (machine.rdd(rdd)?, machine.driver()?);
+    let started = Instant::now();
     let outcome = job(&mut *state.driver, &rdd);
     let is_whole = outcome.is_ok() && partitions.is_none_or(|count| state.driver.partitions(&rdd) == Ok(count));
-    state.sieves.after_job(&mut *state.driver, &rdd, is_whole, outcome)
+    let outcome = state.sieves.after_job(&mut *state.driver, &rdd, is_whole, outcome);
+    machine.note_job(started.elapsed());
+    outcome
 }
 
 pub(super) fn partition_count(count: usize) -> Result<usize, Fault> {

@@ -11,31 +11,32 @@ use crate::{
     },
     text::{
         formats::{is_misspelt, misspelling},
-        json::{self, infer},
+        json::{self, Habit, Key, infer},
     },
 };
+
+/// What a key is to the fields that are wanted. The first two come with a slot, and the last with the key's initial.
+const EXACT: i64 = 0;
+const ALIKE: i64 = 1;
+const SPARE: i64 = 2;
 
 builtins! {
     /// Puts the value of each of `keys` in its slot, and says whether `text` is an object. Of a repeated key the last
     /// value counts. A key that is spelt otherwise counts where none is exact. It also says whether an empty slot and a
     /// key that has none start alike.
-    fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>) -> (bool, bool) {
+    fn Runtime::json_fields(text: &'a str, keys: Array<&str>, values: Parts<'a>, habits: &mut [Habit]) -> (bool, bool) {
         let (mut values, mut spare_initials) = (values, 0);
         values.clear();
-        let initials = json::initials(keys.clone());
-        let found = json::members(text, |key, value| {
-            if !key.starts_like(initials) {
-                return;
-            }
-            if let Some(slot) = keys.clone().position(|wanted| key.is(wanted)) {
-                values.set(slot, value);
-            } else if let Some(slot) = keys.clone().position(|wanted| key.resembles(wanted)) {
-                if values.is_empty_at(slot) {
-                    values.set(slot, value);
-                }
-            } else {
-                spare_initials |= key.initial();
-            }
+        let initials = |key: Key| key.initial() & json::initials(keys.clone());
+        let meaning = |key: Key| {
+            let exact = keys.clone().position(|wanted| key.is(wanted)).map(|slot| [EXACT, slot as i64]);
+            let alike = || keys.clone().position(|wanted| key.resembles(wanted)).map(|slot| [ALIKE, slot as i64]);
+            exact.or_else(alike).unwrap_or_else(|| [SPARE, initials(key).into()])
+        };
+        let found = json::habitual_members(text, habits, meaning, |[kind, number], value| match kind {
+            SPARE => spare_initials |= number as u32,
+            ALIKE if !values.is_empty_at(number as usize) => {}
+            _ => values.set(number as usize, value),
         });
         let unfilled = keys.enumerate().filter(|&(slot, _)| values.is_empty_at(slot)).map(|(_, wanted)| wanted);
         (found.is_ok(), spare_initials != 0 && spare_initials & json::initials(unfilled) != 0)

@@ -52,6 +52,7 @@ mod driver;
 mod exception;
 mod json;
 mod keeping;
+mod keys;
 mod lookup;
 mod math;
 mod number;
@@ -74,7 +75,7 @@ mod time;
 use std::{collections::HashMap, sync::LazyLock};
 
 pub use self::{
-    regex::{plain_separator, with_separator},
+    regex::{plain_separator, with_regex, with_separator},
     shape::Shape,
 };
 use crate::{
@@ -107,6 +108,7 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
         driver::BUILTINS,
         exception::BUILTINS,
         keeping::BUILTINS,
+        keys::BUILTINS,
         lookup::BUILTINS,
         json::BUILTINS,
         math::BUILTINS,

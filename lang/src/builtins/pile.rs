@@ -52,13 +52,19 @@ builtins! {
         machine.task()?.piles.discard(pile)
     }
 
-    fn Runtime::pile_weight(machine: &mut Machine, pile: usize) -> Result<usize, Fault> {
-        machine.task()?.piles.weight(pile)
+    /// How many records a pile has, and their bytes once they are read.
+    fn Runtime::pile_size(machine: &mut Machine, pile: usize) -> Result<(usize, usize), Fault> {
+        machine.task()?.piles.size(pile)
     }
 
     /// About how many bytes the items take, with all that they lead to.
     fn Runtime::weight(items: Items) -> Result<usize, Fault> {
         runtime::weight(items)
+    }
+
+    /// A good length for the chunk after this one.
+    fn Runtime::next_chunk_length(chunk: Items) -> Result<usize, Fault> {
+        runtime::next_chunk_length(chunk)
     }
 
     /// How many bytes the task should hold at most, and how many it may.

@@ -47,6 +47,16 @@ impl Shape {
         }))
     }
 
+    /// Whether a value refers to nothing.
+    #[inline]
+    pub fn is_numbers(self) -> bool {
+        match self {
+            Self::Bool | Self::Int | Self::Double | Self::Char => true,
+            Self::Tuple(fields) => fields.iter().all(|field| field.is_numbers()),
+            _ => false,
+        }
+    }
+
     /// How many words a value takes.
     pub const fn width(self) -> usize {
         match self {

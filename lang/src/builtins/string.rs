@@ -22,19 +22,13 @@ use crate::{
 fn convert_case(
     machine: &mut Machine,
     text: &str,
-    changes: impl Fn(&u8) -> bool,
-    convert_ascii: impl Fn(&mut str),
+    convert_ascii: impl Fn(&u8) -> u8,
     convert: impl Fn(&str) -> String,
-) -> Result<Option<Text>, Fault> {
-    if !text.is_ascii() {
-        return machine.concatenate(iter::once(convert(text).as_str())).map(Some);
+) -> Result<Text, Fault> {
+    match machine.map_ascii(text, convert_ascii)? {
+        Some(converted) => Ok(converted),
+        None => machine.concatenate(iter::once(convert(text).as_str())),
     }
-    let converted = |out: &mut String| {
-        out.push_str(text);
-        convert_ascii(out);
-        Ok(())
-    };
-    text.as_bytes().iter().any(changes).then(|| machine.build(converted)).transpose()
 }
 
 /// The characters of `text`, such that those which differ only in case are the same.
@@ -166,6 +160,9 @@ builtins! {
     }
 
     fn Runtime::join(machine: &mut Machine, pieces: Array<&str>, separator: &str) -> Result<Text, Fault> {
+        if separator.is_empty() {
+            return machine.concatenate(pieces);
+        }
         machine.concatenate(pieces.flat_map(|piece| [separator, piece]).skip(1))
     }
 
@@ -173,14 +170,12 @@ builtins! {
         machine.collect_chars(characters)
     }
 
-    /// `None` if the text can stay as it is.
-    fn Runtime::lower_case(machine: &mut Machine, text: &str) -> Result<Option<Text>, Fault> {
-        convert_case(machine, text, u8::is_ascii_uppercase, str::make_ascii_lowercase, str::to_lowercase)
+    fn Runtime::lower_case(machine: &mut Machine, text: &str) -> Result<Text, Fault> {
+        convert_case(machine, text, u8::to_ascii_lowercase, str::to_lowercase)
     }
 
-    /// `None` if the text can stay as it is.
-    fn Runtime::upper_case(machine: &mut Machine, text: &str) -> Result<Option<Text>, Fault> {
-        convert_case(machine, text, u8::is_ascii_lowercase, str::make_ascii_uppercase, str::to_uppercase)
+    fn Runtime::upper_case(machine: &mut Machine, text: &str) -> Result<Text, Fault> {
+        convert_case(machine, text, u8::to_ascii_uppercase, str::to_uppercase)
     }
 
     /// `None` if the text can stay as it is.

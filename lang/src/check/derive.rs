@@ -19,6 +19,8 @@ pub(super) enum Derived {
     Equals,
     HashCode,
     Compare,
+    /// Whether values are equal just if their integers and strings are.
+    IsPlain,
 }
 
 impl Derived {
@@ -29,6 +31,7 @@ impl Derived {
             "equals" => Self::Equals,
             "hash_code" => Self::HashCode,
             "compare" => Self::Compare,
+            "is_plain" => Self::IsPlain,
             _ => return None,
         })
     }
@@ -54,6 +57,7 @@ impl Checker {
             |what: &str| Err(Diagnostic::new(format!("values of type {ty} cannot be {what}")).at(span, "needed here"));
         match method {
             Derived::ToString | Derived::Cells => self.derive_text(method, this, own, span),
+            Derived::IsPlain => Ok(Expr::boolean(self.is_plain(&ty)?, span)),
             Derived::Equals | Derived::HashCode if !has_fields => {
                 refusal(if method == Derived::Equals { "compared" } else { "keys" })
             }
@@ -78,6 +82,25 @@ impl Checker {
                 Ok(is_tie.if_else(rest, order, span).after(statements))
             }),
         }
+    }
+
+    fn is_plain(&mut self, ty: &Ty) -> Checked<bool> {
+        let ty = self.head(ty);
+        let goes_by_fields = match ty.con() {
+            Some(Con::Bool | Con::Int | Con::Char | Con::String) => return Ok(true),
+            Some(Con::Tuple(_)) => true,
+            Some(&Con::Class(id, _)) => {
+                let ast = &self.class(id).ast;
+                let is_own = |name: &str| matches!(name, "equals" | "hash_code" | "hashCode");
+                // `None` is all zeros.
+                ty.is_library("Option") || !(id.in_prelude || ast.methods.iter().any(|def| is_own(&def.name.text)))
+            }
+            _ => false,
+        };
+        if !goes_by_fields || self.is_boxed(&ty)? {
+            return Ok(false);
+        }
+        self.field_types(&ty)?.iter().try_fold(true, |all, field| Ok(all && self.is_plain(field)?))
     }
 
     fn derive_text(&mut self, method: Derived, this: Expr, fields: Vec<Expr>, span: Span) -> Checked<Expr> {

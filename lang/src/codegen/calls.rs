@@ -36,6 +36,7 @@ impl Emitter<'_> {
 
         let params = Type::record(entry.function.params.iter().copied());
         let (captures, mut args) = (self.load(closure, 1, entry.environment), self.load(io, 0, params));
+        let captures = self.open_captured(&captures, entry.environment, &mut entry.captured.iter());
         if entry.is_recursive() {
             let (start, words) = (self.new_block(), self.words(&args));
             args = self.block_parameters(start, params);
@@ -66,6 +67,20 @@ impl Emitter<'_> {
             Kind::Function(..) if let Some(Some(closure)) = known.next() => self.open_closure(value.word(), closure),
             _ => value.clone(),
         }
+    }
+
+    /// Builds a closure. Its function is compiled on its own, but still knows the closures that it captured.
+    pub fn set_apart(&mut self, value: Val, ty: Type) -> Val {
+        let value = match known_closure(&value) {
+            Some(known) if known.captured.iter().any(Option::is_some) => {
+                let Val::Closure(_, captures) = value else { unreachable!("it is known") };
+                let entry = known.entry.knowing(known.captured);
+                self.kept.entries.push(entry.clone());
+                Val::Closure(entry, captures)
+            }
+            _ => value,
+        };
+        Val::assemble(ty, &mut self.words(&value).into_iter())
     }
 
     pub fn call(&mut self, callee: Arc<Entry>, args: Vec<Val>, site: Site, tail: bool) -> Flow {
@@ -104,6 +119,7 @@ impl Emitter<'_> {
     }
 
     pub fn call_builtin(&mut self, name: &str, item: Option<Type>, args: &[Val], result: Type) -> Val {
+        self.tally.allocations += 1;
         let builtin = builtins::find(name).expect("the verifier found it");
         let context = self.int(item.map_or(builtin.context, |item| std::ptr::from_ref(item.info()) as usize) as i64);
         let callee = self.routine(builtin.routine);
@@ -144,4 +160,18 @@ impl Emitter<'_> {
         self.invoke(callee, context, io);
         self.load(io, 0, result)
     }
+}
+
+fn known_closure(value: &Val) -> Option<KnownClosure> {
+    fn gather(value: &Val, ty: Type, captured: &mut Vec<Option<KnownClosure>>) {
+        match &ty.kind {
+            Kind::Record(fields) => value.parts().iter().zip(fields).for_each(|(part, &ty)| gather(part, ty, captured)),
+            Kind::Function(..) => captured.push(known_closure(value)),
+            _ => {}
+        }
+    }
+    let Val::Closure(entry, captures) = value else { return None };
+    let mut captured = Vec::new();
+    gather(&Val::Parts(captures.clone()), entry.environment, &mut captured);
+    Some(KnownClosure { entry: entry.clone(), captured })
 }

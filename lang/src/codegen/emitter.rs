@@ -1,21 +1,22 @@
 //! The state of emitting one function: blocks, calls into Rust, and the paths that failures take.
 
-use std::{collections::HashMap, mem::offset_of, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    mem::offset_of,
+    sync::Arc,
+};
 
-use cranelift_codegen::{
-    ir::{
-        Block, BlockArg, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, SigRef, StackSlot,
-        StackSlotData, StackSlotKind, UserFuncName, Value,
-        condcodes::{CondCode, IntCC},
-        types,
-    },
-    isa::CallConv,
+use cranelift_codegen::ir::{
+    Block, BlockArg, Function, InstBuilder, InstructionData, MemFlagsData, SigRef, StackSlot, StackSlotData,
+    StackSlotKind, UserFuncName, Value,
+    condcodes::{CondCode, IntCC},
+    types,
 };
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::{
     counted::Counting,
-    jit::{self, Sites},
+    jit::{self, Kept},
     loops::OpenLoop,
     value::{Demands, Val},
 };
@@ -44,6 +45,15 @@ pub(super) struct Emitter<'a> {
     /// The loops around the code that is being emitted, from the outermost.
     pub loops: Vec<OpenLoop>,
     pub counting: Option<Counting>,
+    /// Indexes, each with a length that it is known to be in the bounds of.
+    pub in_bounds: Vec<(Value, Value)>,
+    /// The lengths that were taken of arrays whose items have a size.
+    pub array_lengths: Vec<Value>,
+    /// The cells that this function has made, which are neither unset nor read-only.
+    pub own_cells: HashSet<Value>,
+    pub tally: Tally,
+    /// How long arrays of `Double`s are expected to be.
+    pub vector_length: Option<usize>,
     pub inline_depth: usize,
     pub inlined_nodes: usize,
     pub search_sites: usize,
@@ -56,8 +66,25 @@ pub(super) struct Emitter<'a> {
     /// The words of outgoing calls.
     io: StackSlot,
     routine_signature: SigRef,
-    safepoint: (SigRef, usize),
-    sites: Sites,
+    trampoline: (SigRef, usize),
+    pub kept: Kept,
+}
+
+/// How much of each kind has been emitted. The difference between two tallies describes the code between them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    /// Loops, and calls that are not rare.
+    pub detours: usize,
+    /// Branches, other than those to a failure.
+    pub branches: usize,
+    /// Stores that loads could see, and calls that might make them.
+    pub writes: usize,
+    /// Allocations, and calls of built-ins that might make them.
+    pub allocations: usize,
+    /// Uses of cells.
+    pub variables: usize,
+    /// Operations on `Double`s.
+    pub doubles: usize,
 }
 
 /// Where failures go. Blocks are made when they are first needed.
@@ -74,7 +101,7 @@ impl Emitter<'_> {
         optimization: Optimization,
         demands: &mut Demands,
         body: impl Fn(&mut Emitter, Value, Value) -> Option<Val>,
-    ) -> Result<(Function, Sites), Fault> {
+    ) -> Result<(Function, Kept), Fault> {
         let isa = jit::isa()?;
         let mut function = Function::with_name_signature(UserFuncName::default(), jit::routine_signature(&isa));
         let mut context = FunctionBuilderContext::new();
@@ -84,11 +111,11 @@ impl Emitter<'_> {
         builder.switch_to_block(start);
         builder.seal_block(start);
         let &[control, closure, io] = builder.block_params(start) else { unreachable!("a routine has three") };
-        let safepoint_signature = builder.import_signature(jit::safepoint_signature(CallConv::PreserveAll));
+        let trampoline_signature = builder.import_signature(jit::trampoline_signature());
         let mut emitter = Emitter {
             io: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3)),
             routine_signature: builder.import_signature(jit::routine_signature(&isa)),
-            safepoint: (safepoint_signature, jit::safepoint_trampoline()?),
+            trampoline: (trampoline_signature, jit::trampoline()?),
             builder,
             optimization,
             demands,
@@ -97,13 +124,18 @@ impl Emitter<'_> {
             cold: false,
             loops: Vec::new(),
             counting: None,
+            in_bounds: Vec::new(),
+            array_lengths: Vec::new(),
+            own_cells: HashSet::new(),
+            tally: Tally::default(),
+            vector_length: None,
             inline_depth: 0,
             inlined_nodes: 0,
             search_sites: 0,
             literals: HashMap::new(),
             restart: None,
             handlers: Vec::new(),
-            sites: Sites::new(),
+            kept: Kept::default(),
         };
 
         emitter.open_handler();
@@ -114,10 +146,10 @@ impl Emitter<'_> {
         if emitter.enter_handler() {
             emitter.return_status(1);
         }
-        let Emitter { mut builder, sites, .. } = emitter;
+        let Emitter { mut builder, kept, .. } = emitter;
         builder.seal_all_blocks();
         builder.finalize(isa.frontend_config());
-        Ok((function, sites))
+        Ok((function, kept))
     }
 
     fn return_status(&mut self, status: i64) {
@@ -133,12 +165,9 @@ impl Emitter<'_> {
         self.int(std::ptr::from_ref(target) as i64)
     }
 
-    pub fn constant(&self, value: Value) -> Option<i64> {
-        let dfg = &self.builder.func.dfg;
-        match dfg.insts[dfg.value_def(dfg.resolve_aliases(value)).inst()?] {
-            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits()),
-            _ => None,
-        }
+    /// Whether the code that is being emitted is worth more time to compile.
+    pub fn is_hot(&self) -> bool {
+        self.optimization == Optimization::On && !self.cold && !self.loops.is_empty()
     }
 
     pub fn load_control(&mut self, offset: usize) -> Value {
@@ -173,6 +202,7 @@ impl Emitter<'_> {
     /// Cranelift lays out the second target of a branch first, and judges from the layout what is inside a loop. So
     /// that must be `then`, which is the body if this is the test of a loop.
     pub fn branch_to(&mut self, condition: Value, then: Block, otherwise: Block) {
+        self.tally.branches += 1;
         let dfg = &self.builder.func.dfg;
         let fails = match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
             Some(InstructionData::IntCompare { cond, args, .. }) => {
@@ -216,7 +246,7 @@ impl Emitter<'_> {
         // Through memory, as parameters of one block would tie the registers of every loop to each other.
         let words = [&[self.address_of::<FailureSite>(&site)], details].concat();
         self.outgoing(&words, 3);
-        self.sites.push(site);
+        self.kept.sites.push(site);
         let raise = self.handler().raise.unwrap_or_else(|| self.new_cold_block());
         self.handler().raise = Some(raise);
         self.jump(raise, &[]);
@@ -264,8 +294,28 @@ impl Emitter<'_> {
 
     /// Calls a routine or a generated function, and fails if it does.
     pub fn invoke(&mut self, callee: Value, context: Value, io: Value) {
-        let call = self.builder.ins().call_indirect(self.routine_signature, callee, &[self.control, context, io]);
-        self.fail_if(self.builder.inst_results(call)[0], Problem::Inherited, &[]);
+        self.tally.writes += 1;
+        self.tally.detours += usize::from(!self.cold);
+        self.invoke_unseen(callee, context, io);
+    }
+
+    /// The same for a routine that writes nothing which the program has read.
+    pub fn invoke_unseen(&mut self, callee: Value, context: Value, io: Value) {
+        let status = if self.cold && !self.loops.is_empty() {
+            self.call_aside(callee, context, io)
+        } else {
+            let call = self.builder.ins().call_indirect(self.routine_signature, callee, &[self.control, context, io]);
+            self.builder.inst_results(call)[0]
+        };
+        self.fail_if(status, Problem::Inherited, &[]);
+    }
+
+    /// Calls through [`jit::trampoline`], and gives the status.
+    fn call_aside(&mut self, callee: Value, context: Value, io: Value) -> Value {
+        let (signature, address) = self.trampoline;
+        let trampoline = self.int(address as i64);
+        self.builder.ins().call_indirect(signature, trampoline, &[self.control, context, io, callee]);
+        self.load_control(offset_of!(Control, status_aside))
     }
 
     /// Lets the collector run, and stops if the code was interrupted.
@@ -273,10 +323,8 @@ impl Emitter<'_> {
         const { assert!(offset_of!(Control, safepoint_requested) == 0) };
         let requested = self.builder.ins().atomic_load(types::I64, MEMORY, self.control);
         self.detour_if(requested, |emitter, next| {
-            let (signature, address) = emitter.safepoint;
-            let trampoline = emitter.int(address as i64);
-            emitter.builder.ins().call_indirect(signature, trampoline, &[emitter.control]);
-            let (failed, landing) = (emitter.load_control(offset_of!(Control, safepoint_failed)), emitter.landing());
+            let routine = emitter.routine(routines::safepoint);
+            let (failed, landing) = (emitter.call_aside(routine, emitter.control, emitter.control), emitter.landing());
             emitter.builder.ins().brif(failed, landing, &[], next, &[]);
         });
     }

@@ -112,8 +112,10 @@ impl Emitter<'_> {
                 Flow::NEVER
             }
             (Op::Loop, &[body]) => {
-                self.run_ahead(frame, body)?;
-                self.repeat(frame, body)
+                if !self.counted_while(frame, body) {
+                    self.repeat(frame, body);
+                }
+                Flow::NEVER
             }
             (Op::Catch, &[body, handler]) => self.catch(frame, body, handler),
             (Op::Rarely, &[body]) => self.rarely(|emitter| emitter.flow(frame, body, tail)),
@@ -154,6 +156,7 @@ impl Emitter<'_> {
             Op::Record => Val::Parts(args.into()),
             Op::Field(index) => self.kept_out_of_loops(args[0].parts()[*index as usize].clone(), node.ty),
             Op::Closure(function) => Val::Closure(entry.sibling(*function), Rc::from(args)),
+            Op::Apart => self.set_apart(args.remove(0), node.ty),
             Op::Call(function) => return self.call(entry.sibling(*function), args, site, tail),
             Op::Apply => return self.apply(args.remove(0), args, node.ty, site, tail),
             Op::Builtin(name, item) => return self.builtin(name, *item, &args, node.ty, site),
@@ -215,19 +218,19 @@ impl Emitter<'_> {
         }
     }
 
-    fn repeat(&mut self, frame: &mut Frame, body: NodeId) -> Flow {
+    fn repeat(&mut self, frame: &mut Frame, body: NodeId) {
         let header = self.new_block();
         self.open_loop(header, &[]);
         if self.discard(frame, body).is_some() {
             self.safepoint();
             self.jump(header, &[]);
         }
-        self.loops.pop();
+        self.close_loop();
         self.builder.seal_block(header);
-        Flow::NEVER
     }
 
     fn catch(&mut self, frame: &mut Frame, body: NodeId, handler: NodeId) -> Flow {
+        self.tally.branches += 1;
         self.open_handler();
         // A call that jumped back to the start from in here would leave the handler behind.
         let restart = self.restart.take();

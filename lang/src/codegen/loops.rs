@@ -3,22 +3,24 @@
 //! Cranelift moves pure arithmetic to its first use, and does not move it back out of a loop if a constant is among
 //! its operands. So a factor such as `1 / (1 + x)` would be divided again in every round.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, rc::Rc};
 
 use cranelift_codegen::{
     cursor::{Cursor, FuncCursor},
     ir::{Block, Inst, InstBuilder, StackSlotData, StackSlotKind, Value, types},
 };
 
-use super::{emitter::Emitter, value::Val};
+use super::{emitter::Emitter, tabulate::Unmade, value::Val};
 use crate::ir::{Kind, Type};
 
 pub(super) struct OpenLoop {
     /// The jump into the loop.
     entrance: Inst,
     /// Values with lower numbers were made before it.
-    first_value: usize,
+    pub first_value: usize,
     pinned: HashSet<Value>,
+    /// The arrays from before it that are read in it.
+    pub unmade: Vec<Rc<Unmade>>,
 }
 
 impl Emitter<'_> {
@@ -27,8 +29,19 @@ impl Emitter<'_> {
         self.jump(header, args);
         let (before, func) = (self.builder.current_block().expect("the jump is in one"), &self.builder.func);
         let entrance = func.layout.last_inst(before).expect("it ends with the jump");
-        self.loops.push(OpenLoop { entrance, first_value: func.dfg.num_values(), pinned: HashSet::new() });
+        self.loops.push(OpenLoop {
+            entrance,
+            first_value: func.dfg.num_values(),
+            pinned: HashSet::new(),
+            unmade: Vec::new(),
+        });
+        self.tally.detours += 1;
         self.builder.switch_to_block(header);
+    }
+
+    pub fn close_loop(&mut self) {
+        let closed = self.loops.pop().expect("a loop is open");
+        self.review_reads(&closed.unmade);
     }
 
     /// A value that is about to be used. A record is left alone, as only some of its fields may be.

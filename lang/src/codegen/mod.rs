@@ -1,20 +1,23 @@
 //! IR to machine code, with Cranelift. This is the only evaluator, on the driver and on workers.
 //!
 //! Optimization happens on the way: calls are inlined as they are emitted, and closures, `var`s and the results of
-//! `split` stay symbolic until something needs them in memory (see [`value`]).
+//! `split` and `map` stay symbolic until something needs them in memory (see [`value`]).
 
 mod calls;
 mod columns;
 mod counted;
 mod emitter;
+mod facts;
 mod flow;
 mod jit;
+mod lanes;
 mod loops;
 mod memory;
 mod scalar;
 mod select;
 mod shortcuts;
 mod split;
+mod tabulate;
 mod value;
 
 use std::sync::Arc;
@@ -40,10 +43,11 @@ pub(crate) fn compile_function(entry: Arc<Entry>) -> Result<MachineCode, Fault> 
 }
 
 /// One function that calls each step with the result of the one before. Its words are, for each step, the address
-/// of the closure and the index of the partition.
-pub(crate) fn compile_pipeline(steps: &[KnownClosure]) -> Result<MachineCode, Fault> {
+/// of the closure and the index of the partition. The code is quickest for vectors of `vector_length`.
+pub(crate) fn compile_pipeline(steps: &[KnownClosure], vector_length: Option<usize>) -> Result<MachineCode, Fault> {
     let int = Type::new(Kind::Int);
     compile(steps[0].entry.program().optimization, |emitter, _, io| {
+        emitter.vector_length = vector_length;
         let mut feed = Val::unit();
         for (index, step) in steps.iter().enumerate() {
             let (address, partition) = (emitter.load(io, index * 2, int), emitter.load(io, index * 2 + 1, int));
@@ -64,9 +68,9 @@ fn compile(
     let mut demands = Demands::default();
     for pass in 1.. {
         demands.start_pass(optimization == Optimization::On && pass < MAX_PASSES);
-        let (function, sites) = Emitter::emit(optimization, &mut demands, &body)?;
+        let (function, kept) = Emitter::emit(optimization, &mut demands, &body)?;
         if !demands.changed() {
-            return MachineCode::new(function, sites);
+            return MachineCode::new(function, kept);
         }
     }
     unreachable!("the last pass makes no demands")

@@ -16,7 +16,16 @@ impl Emitter<'_> {
     pub fn scalar(&mut self, op: ScalarOp, args: &[Val], operand: Type, result: Type) -> Value {
         let (left, right) = (args[0].word(), args[args.len() - 1].word());
         if operand.kind == Kind::Double {
-            return self.floating(op, left, right);
+            self.tally.doubles += 1;
+            return self.compute_lane(op, left, right).unwrap_or_else(|| self.floating(op, left, right));
+        }
+        match (op, self.constant(left), self.constant(right)) {
+            (ScalarOp::Compare(comparison), ..) => return self.compare(conditions(comparison).0, left, right),
+            (ScalarOp::Add | ScalarOp::WrappingAdd, Some(0), _) => return right,
+            (ScalarOp::Greatest, _, Some(0)) if self.is_not_negative(left) => return left,
+            (ScalarOp::Add | ScalarOp::WrappingAdd | ScalarOp::Subtract, _, Some(0))
+            | (ScalarOp::WrappingMultiply, _, Some(1)) => return left,
+            _ => {}
         }
         if let (ScalarOp::Add | ScalarOp::Subtract, Some(1..)) = (op, self.constant(right)) {
             return self.step(op, left, right);
@@ -44,13 +53,14 @@ impl Emitter<'_> {
             ScalarOp::ShiftLeft => return ins.ishl(left, right),
             ScalarOp::ShiftRight => return ins.sshr(left, right),
             ScalarOp::ShiftRightUnsigned => return ins.ushr(left, right),
-            ScalarOp::Compare(comparison) => return ins.icmp(conditions(comparison).0, left, right),
+            ScalarOp::Least => return ins.smin(left, right),
+            ScalarOp::Greatest => return ins.smax(left, right),
             ScalarOp::Convert if result.kind == Kind::Double => return ins.fcvt_from_sint(types::F64, left),
             ScalarOp::Convert if result.kind == Kind::Char => return self.character(left),
             ScalarOp::Convert if operand.kind == Kind::Bool => return ins.uextend(types::I64, left),
             ScalarOp::Convert => return left,
-            ScalarOp::SquareRoot | ScalarOp::Absolute | ScalarOp::Floor | ScalarOp::Bits => {
-                unreachable!("the verifier saw a Double here")
+            ScalarOp::SquareRoot | ScalarOp::Absolute | ScalarOp::Floor | ScalarOp::Bits | ScalarOp::Compare(_) => {
+                unreachable!("these were dealt with above")
             }
         };
         self.fail_if(overflowed, Problem::Overflow, &[]);
@@ -68,7 +78,7 @@ impl Emitter<'_> {
         end
     }
 
-    fn floating(&mut self, op: ScalarOp, left: Value, right: Value) -> Value {
+    pub fn floating(&mut self, op: ScalarOp, left: Value, right: Value) -> Value {
         let ins = self.builder.ins();
         match op {
             ScalarOp::Add => ins.fadd(left, right),

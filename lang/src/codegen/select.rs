@@ -27,6 +27,7 @@ impl Emitter<'_> {
             return node.args.iter().for_each(|&statement| self.assign_if(frame, statement, condition, taken_if));
         };
         if let (Some(Val::Cell(_, variables)), Some(new)) = (frame.local(cell).cloned(), self.value(frame, source)) {
+            self.tally.variables += 1;
             let (new, old) = (new.word(), self.builder.use_var(variables[0]));
             let (if_true, if_false) = if taken_if { (new, old) } else { (old, new) };
             let chosen = self.builder.ins().select(condition, if_true, if_false);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ir::{Kind, Optimization, Type},
-    runtime::{self, Control, SEARCH_SITES, SearchedRange, routines},
+    runtime::{self, Control, SEARCH_SITES, SearchedRange, abi::Routine, routines},
     text::chars,
 };
 
@@ -34,8 +34,15 @@ impl Emitter<'_> {
             {
                 self.has_affix(text, name == "String.ends_with", &literal)
             }
-            ("String.contains", [text, needle]) if !self.loops.is_empty() && self.search_sites < SEARCH_SITES => {
-                self.contains(text, needle, result)
+            ("String.contains" | "Runtime.may_match", [text, needle])
+                if !self.loops.is_empty() && self.search_sites < SEARCH_SITES =>
+            {
+                let site = self.search_sites;
+                self.search_sites += 1;
+                match name {
+                    "String.contains" => self.search(routines::contains, site, text, needle, result),
+                    _ => self.search(routines::may_match, SEARCH_SITES + site, text, needle, result),
+                }
             }
             ("Runtime.split_by_char" | "Runtime.split_by_pattern", [text, separator])
                 if self.demands.may_be_symbolic(site) =>
@@ -73,6 +80,9 @@ impl Emitter<'_> {
 
     /// Goes to `otherwise` if `condition` is zero.
     pub fn require(&mut self, condition: Value, otherwise: Block) {
+        if self.constant(condition).is_some_and(|known| known != 0) {
+            return;
+        }
         let next = self.new_block();
         self.branch_to(condition, next, otherwise);
         self.enter(next);
@@ -85,6 +95,15 @@ impl Emitter<'_> {
         let flow = self.rarely(slow);
         exits.extend(self.exits(flow));
         Flow::Exits(exits)
+    }
+
+    /// The same, where the slow way may well be the usual one. Its calls do not stop to save every register.
+    pub fn or_often(&mut self, fast: Val, otherwise: Block, slow: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let was_cold = self.cold;
+        self.or_else(fast, otherwise, |emitter| {
+            emitter.cold = was_cold;
+            slow(emitter)
+        })
     }
 
     fn first_words(&mut self, text: &Val, plain: impl FnOnce(&mut Self) -> Flow, result: Type) -> Val {
@@ -103,7 +122,9 @@ impl Emitter<'_> {
                 [address(text), window].map(|base| self.builder.ins().load(types::I64, UNALIGNED, base, offset));
             self.builder.ins().band(word, mask)
         });
-        let flow = self.or_else(Val::of_words(&words), otherwise, plain);
+        let (tally, flow) = (self.tally, self.or_else(Val::of_words(&words), otherwise, plain));
+        // The call allocates nothing.
+        self.tally.allocations = tally.allocations;
         self.join(flow, result).expect("both ways go on")
     }
 
@@ -131,9 +152,7 @@ impl Emitter<'_> {
     }
 
     /// Answers without a call if the text lies in a range that an earlier search has passed over.
-    fn contains(&mut self, text: &Val, needle: &Val, result: Type) -> Flow {
-        let site = self.search_sites;
-        self.search_sites += 1;
+    fn search(&mut self, routine: Routine, site: usize, text: &Val, needle: &Val, result: Type) -> Flow {
         let range = offset_of!(Control, searched) + site * size_of::<SearchedRange>();
         let end = self.builder.ins().iadd(address(text), length(text));
         let search = self.new_block();
@@ -148,8 +167,8 @@ impl Emitter<'_> {
             self.require(is_covered, search);
         }
         let absent = self.boolean(false);
-        self.or_else(absent, search, |emitter| {
-            let (routine, context) = (emitter.routine(routines::contains), emitter.int(site as i64));
+        self.or_often(absent, search, |emitter| {
+            let (routine, context) = (emitter.routine(routine), emitter.int(site as i64));
             Flow::Value(emitter.call_address(routine, context, &[text.clone(), needle.clone()], result))
         })
     }

@@ -41,7 +41,7 @@ impl Emitter<'_> {
             Some(byte) => {
                 let otherwise = self.new_block();
                 let found = self.fields_in_window(text, byte, &positions, otherwise);
-                self.or_else(found, otherwise, by_call)
+                self.or_often(found, otherwise, by_call)
             }
             None => by_call(self),
         };

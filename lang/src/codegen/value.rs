@@ -1,7 +1,7 @@
 //! Values while their code is being emitted.
 //!
-//! A closure, a `var` or the result of `split` starts out symbolic and costs no allocation. If a later use needs the
-//! real thing, a closure is built there and then. The other two have an identity, so they must be real from the
+//! A closure, a `var` or the result of `split` or `map` starts out symbolic and costs no allocation. If a later use needs
+//! the real thing, a closure is built there and then. The others have an identity, so they must be real from the
 //! start: the use leaves a demand, and the function is emitted again.
 
 use std::{
@@ -13,7 +13,10 @@ use std::{
 use cranelift_codegen::ir::{self as clif, InstBuilder, Value, types};
 use cranelift_frontend::Variable;
 
-use super::emitter::{Emitter, MEMORY};
+use super::{
+    emitter::{Emitter, MEMORY},
+    tabulate::Unmade,
+};
 use crate::{
     ir::{Kind, Type},
     runtime::Entry,
@@ -33,6 +36,8 @@ pub(super) enum Val {
     Cell(Site, Rc<[Variable]>),
     /// Of the result of a `split`, the fields that are wanted, and their count up to the last of those.
     Fields(Site, Value, Rc<[(usize, Val)]>),
+    /// An array whose items are worked out where they are read.
+    Unmade(Rc<Unmade>),
 }
 
 impl Val {
@@ -63,7 +68,7 @@ impl Val {
         match self {
             Self::Word(_) => false,
             Self::Parts(parts) => parts.iter().any(Self::is_symbolic),
-            Self::Closure(..) | Self::Cell(..) | Self::Fields(..) => true,
+            Self::Closure(..) | Self::Cell(..) | Self::Fields(..) | Self::Unmade(_) => true,
         }
     }
 
@@ -117,7 +122,12 @@ impl Demands {
         self.allow_symbolic && !self.real.contains(&site)
     }
 
-    fn make_real(&mut self, site: Site) {
+    /// For a site that this pass has not made symbolic.
+    pub fn rule_out(&mut self, site: Site) {
+        self.real.insert(site);
+    }
+
+    pub fn make_real(&mut self, site: Site) {
         self.changed |= self.real.insert(site);
     }
 
@@ -147,6 +157,10 @@ impl Emitter<'_> {
             }
             Val::Fields(site, ..) => {
                 self.demands.make_real(*site);
+                vec![self.control; 3]
+            }
+            Val::Unmade(array) => {
+                self.demands.make_real(array.site);
                 vec![self.control; 3]
             }
         }

@@ -110,6 +110,8 @@ pub(crate) enum Op {
     Diverge,
     /// Gives the value of an argument that is seldom reached, and so should stay out of the hot loop.
     Rarely,
+    /// Gives a closure that is not inlined where it is called, and so is compiled only if it ever is.
+    Apart,
 
     Call(FunctionId),
     /// The arguments are the captures.
@@ -131,6 +133,8 @@ pub(crate) enum MemoryOp {
     ArrayOf,
     /// An array of the given length, filled with `Zero`.
     NewArray,
+    /// An array of the given length, with what a closure gives for each index.
+    Tabulate,
     Length,
     Get,
     Set,
@@ -150,7 +154,7 @@ pub(crate) enum MemoryOp {
 }
 
 /// Operations on numbers, characters and booleans. Integer arithmetic fails on overflow.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum ScalarOp {
     Add,
     Subtract,
@@ -164,6 +168,8 @@ pub(crate) enum ScalarOp {
     /// The upper half of the unsigned 128-bit product.
     MultiplyHigh,
     ReverseBytes,
+    Least,
+    Greatest,
     And,
     Or,
     Xor,
@@ -181,7 +187,7 @@ pub(crate) enum ScalarOp {
     Bits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Comparison {
     Equal,
     NotEqual,

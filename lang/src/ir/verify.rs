@@ -80,7 +80,7 @@ impl Verifier<'_> {
             (Op::Zero, []) | (Op::Loop | Op::Diverge, [_]) => true,
             (Op::Local(local), []) => self.locals.get(local) == Some(&ty),
             (Op::Let(_), [_]) => is_unit(ty),
-            (Op::Sequence, [.., last]) | (Op::Block(_) | Op::Rarely, [last]) => *last == ty,
+            (Op::Sequence, [.., last]) | (Op::Block(_) | Op::Rarely | Op::Apart, [last]) => *last == ty,
             (Op::If, [condition, then, otherwise]) => condition.kind == Kind::Bool && *then == ty && *otherwise == ty,
             (Op::Break(label), [value]) => {
                 self.labels.iter().rfind(|(open, _)| open == label).is_some_and(|(_, wanted)| wanted == value)
@@ -120,6 +120,7 @@ fn memory_fits(op: MemoryOp, args: &[Type], ty: Type) -> bool {
         (Byte, [String, Int], Int) | (Box, [_], Dynamic) | (Unbox, [Dynamic], _) => true,
         (Get, [Array(item) | Columns(item), Int], _) | (Load, [Cell(item)], _) => *item == ty,
         (Set, [Array(item), Int, _], _) | (Store, [Cell(item), _], _) => args.last() == Some(item) && is_unit(ty),
+        (Tabulate, [Int, Function(params, result)], Array(item)) => params[..] == args[..1] && result == item,
         (Slice, [Array(_), Int, Int], _) => args[0] == ty,
         (NewCell, [_], Cell(item)) => args[0] == *item,
         _ => false,
@@ -138,7 +139,7 @@ fn scalar_fits(op: ScalarOp, args: &[Type], ty: Type) -> bool {
         (Add | Subtract | Multiply | Divide, 2, Double, Double)
             | (Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor, 2, Int, Int)
             | (WrappingAdd | WrappingSubtract | WrappingMultiply | MultiplyHigh, 2, Int, Int)
-            | (ShiftLeft | ShiftRight | ShiftRightUnsigned, 2, Int, Int)
+            | (ShiftLeft | ShiftRight | ShiftRightUnsigned | Least | Greatest, 2, Int, Int)
             | (And | Or | Xor, 2, Bool, Bool)
             | (Compare(_), 2, Int | Double | Char | Bool, Bool)
             | (Negate | Not | ReverseBytes, 1, Int, Int)

@@ -1,7 +1,7 @@
 //! How Rust values cross to and from generated code. A built-in's signature is read off these traits, so the type
 //! checker and the verifier cannot disagree with the Rust function.
 
-use std::{convert::Infallible, marker::PhantomData, ptr};
+use std::{any::Any, convert::Infallible, marker::PhantomData, ptr, rc::Rc};
 
 pub use super::machine::{Routine, Status};
 use super::{Control, Machine};
@@ -10,7 +10,7 @@ use crate::{
     fault::Fault,
     host::RddHandle,
     ir::{Type, TypeInfo},
-    text::pattern::Slot,
+    text::{json::Habit, pattern::Slot},
 };
 
 /// Answers a call from generated code: `body` reads the arguments, and its result is written over them.
@@ -334,21 +334,36 @@ impl Argument for &[usize] {
     }
 }
 
-/// Two plain words.
-pub trait Pair {}
-
-impl Pair for [i64; 2] {}
-impl Pair for Slot {}
-
-impl<P: Pair> Shaped for &mut [P] {
-    const SHAPE: Shape = Shape::Array(&<(i64, i64)>::SHAPE);
+/// A value that is nothing but integers, so that any words are one.
+pub trait Integers {
+    const SHAPE: Shape;
 }
 
-/// Pairs to change in place. An array that may not be written to has none.
-impl<P: Pair> Argument for &mut [P] {
+impl Integers for i64 {
+    const SHAPE: Shape = Shape::Int;
+}
+
+impl<const N: usize> Integers for [i64; N] {
+    const SHAPE: Shape = Shape::Tuple(&[Shape::Int; N]);
+}
+
+impl Integers for Habit {
+    const SHAPE: Shape = Shape::Tuple(&[Shape::Int; size_of::<Habit>() / 8]);
+}
+
+impl Integers for Slot {
+    const SHAPE: Shape = <(i64, i64)>::SHAPE;
+}
+
+impl<T: Integers> Shaped for &mut [T] {
+    const SHAPE: Shape = Shape::Array(&T::SHAPE);
+}
+
+/// Items to change in place. An array that may not be written to has none.
+impl<T: Integers> Argument for &mut [T] {
     #[inline]
     unsafe fn read(words: &mut Words) -> Self {
-        // SAFETY: a pair is two words, and no built-in takes two of these.
+        // SAFETY: the shape gives the items their words, and no built-in takes two of these.
         unsafe { words.writable() }
     }
 }
@@ -401,12 +416,12 @@ impl<T: Outcome> Outcome for Vec<T> {
         // SAFETY: the built-in has returned, so the machine is free. The new array has room for every item.
         unsafe {
             let (heap, length) = (&mut words.machine().heap, self.len());
-            let layout = match T::SHAPE {
-                Shape::Int | Shape::Double | Shape::Char => heap.bytes_layout,
-                Shape::String => heap.string_type.layout,
-                other => other.to_type(None).expect("arrays of `T` are `Items`").layout,
-            };
-            let address = heap.allocate(layout, length)?;
+            // Looking a type up takes a lock.
+            let address = match T::SHAPE {
+                shape if shape.is_numbers() => heap.allocate(heap.bytes_layout, length * shape.width()),
+                Shape::String => heap.allocate(heap.string_type.layout, length),
+                other => heap.allocate(other.to_type(None).expect("arrays of `T` are `Items`").layout, length),
+            }?;
             let mut items = Words { next: address, ..*words };
             self.into_iter().try_for_each(|item| item.write(&mut items))?;
             (address as usize, length, super::items::WRITABLE).write(words)
@@ -420,12 +435,16 @@ impl Shaped for RddHandle {
 
 /// A handle as an argument. [`Machine::rdd`] gives what it stands for.
 #[derive(Clone, Copy)]
-pub struct Handle(usize);
+pub struct Handle(pub(super) usize);
 
 word!(Handle, Shape::Handle, |word| Self(word as usize), |value| value.0 as u64);
 
 impl Machine<'_> {
     pub fn rdd(&self, handle: Handle) -> Result<RddHandle, Fault> {
+        self.held(handle)
+    }
+
+    pub(super) fn held(&self, handle: Handle) -> Result<Rc<dyn Any>, Fault> {
         // SAFETY: a `Handle` is made only from an argument, which is alive during the call.
         (handle.0 != 0).then(|| unsafe { self.heap.handle(handle.0) }).ok_or_else(super::routines::unset_reference)
     }

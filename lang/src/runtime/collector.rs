@@ -3,7 +3,7 @@
 //! The stack is scanned conservatively: any word that looks like an address in the heap keeps its object. So code
 //! generation need not track references at all. The heap itself is scanned precisely, by layout.
 
-use std::{arch::asm, mem, ops::Range};
+use std::{arch::asm, mem, ops::Range, time::Duration};
 
 use super::heap::{Chunk, Heap, MIN_ALLOWANCE, MIN_NEW_HANDLES, Memory, Pool};
 use crate::{fault::Fault, ir::Slot};
@@ -12,6 +12,8 @@ use crate::{fault::Fault, ir::Slot};
 const MAX_SPARE_BUFFERS: usize = 8;
 /// Collecting this many chunks takes about as long as the smallest job, which is what a new handle is mostly for.
 const CHUNKS_PER_HANDLE: usize = 64;
+/// Many times what collecting a chunk takes.
+const TIME_PER_CHUNK: Duration = Duration::from_micros(20);
 
 impl Heap {
     /// Collects, keeping what `roots` and this thread's stack below `stack_base` lead to.
@@ -55,12 +57,20 @@ impl Heap {
                 self.spare_buffers.push(buffer);
             }
         }
+        let held = held + self.outside_bytes.get();
         // Waiting until twice as much is allocated as was scanned keeps the total cost linear. So does a smaller share,
         // which is all that a heap near its budget can afford.
         let room = self.budget.saturating_sub(held).max(scanned / 4);
         self.allowance = ((2 * scanned).min(room) + stack.len()).max(MIN_ALLOWANCE) as isize;
         self.handle_limit = 2 * self.handles.len() + MIN_NEW_HANDLES + self.chunks.len() / CHUNKS_PER_HANDLE;
         self.check_limit(held)
+    }
+
+    /// Has the next new handle start a collection, if that would take a small part of `time`.
+    pub fn afford_collection(&mut self, time: Duration) {
+        if time > TIME_PER_CHUNK * (self.chunks.len() + CHUNKS_PER_HANDLE) as u32 {
+            self.handle_limit = 0;
+        }
     }
 
     /// Frees dead chunks and notes the holes in the others. Returns what is alive, and the dead chunks of input,
@@ -74,8 +84,9 @@ impl Heap {
         let mut live = Live { scanned: 0, held: 0 };
         for chunk in &mut self.chunks {
             let bytes = chunk.marks.iter().map(|word| word.count_ones() as usize).sum::<usize>() * chunk.object_bytes;
-            // A block that is being read costs nothing to scan, and should not delay the reuse of the next.
-            live.scanned += if is_input(chunk) { bytes / 16 } else { bytes };
+            // Blocks and long arrays of numbers cost nothing to scan, and should not delay the reuse of other memory.
+            let is_skipped = chunk.layout.slots.is_empty() && !matches!(chunk.memory, Memory::Pooled { .. });
+            live.scanned += if is_skipped { bytes / 32 } else { bytes };
             live.held += if is_input(chunk) && !chunk.memory.is_passing_input() { 0 } else { bytes };
             if let Memory::Pooled { pool, .. } = chunk.memory {
                 chunk.add_holes_to(&mut self.pools[pool]);
@@ -157,16 +168,17 @@ impl Marker<'_> {
     fn trace(&mut self) {
         while let Some((index, start)) = self.pending.pop() {
             let (layout, words) = (self.chunks[index].layout, self.chunks[index].object_bytes / 8);
-            for (offset, slot) in layout.slots.iter().cycle().take(words - words % layout.width).enumerate() {
-                let place = (start as *mut usize).wrapping_add(offset);
-                // SAFETY: the word is inside the object, and all of a chunk is initialized. A dead object that the
-                // stack seemed to point to holds stale addresses, which `find` sorts out like any other word.
-                match (slot, unsafe { *place }) {
-                    (Slot::Plain, _) | (_, 0 | 1) => {}
-                    (_, address) if self.latest.contains(&address) => {}
-                    (Slot::Reference, address) => self.mark(address),
-                    // SAFETY: a string's length follows its address.
-                    (Slot::Text, address) => self.mark_string(place.cast(), address, unsafe { *place.add(1) }),
+            for first in (0..words / layout.width).map(|value| value * layout.width) {
+                for (offset, slot) in (first..).zip(&layout.slots).filter(|(_, slot)| **slot != Slot::Plain) {
+                    let place = (start as *mut usize).wrapping_add(offset);
+                    // SAFETY: the word is inside the object, and all of a chunk is initialized. A dead object that the
+                    // stack seemed to point to holds stale addresses, which `find` sorts out like any other word.
+                    match (slot, unsafe { *place }) {
+                        (_, address) if self.latest.contains(&address) || address <= 1 => {}
+                        // SAFETY: a string's length follows its address.
+                        (Slot::Text, address) => self.mark_string(place.cast(), address, unsafe { *place.add(1) }),
+                        (_, address) => self.mark(address),
+                    }
                 }
             }
         }

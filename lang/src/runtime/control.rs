@@ -13,10 +13,13 @@ use super::search::{SEARCH_SITES, SearchedRange};
 pub struct Control {
     /// Not zero if the code should stop at its next safepoint: a loop's back edge, or a call.
     pub safepoint_requested: AtomicUsize,
-    /// Not zero if the last safepoint ended in a fault.
-    pub safepoint_failed: AtomicUsize,
+    /// The status of the last call that saved every register.
+    pub status_aside: AtomicUsize,
+    /// Where the heap's pools are, and how many there are.
+    pub pools: AtomicUsize,
+    pub pool_count: AtomicUsize,
     pub stack_limit: AtomicUsize,
-    pub searched: [SearchedRange; SEARCH_SITES],
+    pub searched: [SearchedRange; 2 * SEARCH_SITES],
     /// The [`Machine`](super::Machine), while it runs code.
     pub(super) machine: AtomicPtr<()>,
 }

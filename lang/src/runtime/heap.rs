@@ -3,7 +3,16 @@
 //! Objects have no headers: each chunk holds objects of one size and one layout, so any address inside an object
 //! leads to its start. That is what lets a substring or a slice be just an address and a length.
 
-use std::{alloc, ops::Range, ptr::NonNull, sync::Arc};
+use std::{
+    alloc,
+    any::Any,
+    cell::Cell,
+    mem,
+    ops::Range,
+    ptr::NonNull,
+    rc::Rc,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use super::control::Control;
 use crate::{
@@ -24,9 +33,12 @@ const LIMIT_IN_BUDGETS: usize = 3;
 const MIN_LIMIT: usize = 64 << 20;
 
 const CHUNK_WORDS: usize = 2048;
+const FEW_CHUNKS: usize = 32;
 /// Larger objects get a chunk of their own.
 const MAX_SMALL_WORDS: usize = 256;
-const SIZE_CLASSES: usize = 17 + 4;
+/// Up to this size, there is a pool for each number of words. Then there is one for each power of two.
+pub const MAX_EXACT_WORDS: usize = 32;
+const SIZE_CLASSES: usize = MAX_EXACT_WORDS + 1 + (MAX_SMALL_WORDS / MAX_EXACT_WORDS).ilog2() as usize;
 
 pub struct Heap {
     pub(super) chunks: Vec<Chunk>,
@@ -34,8 +46,10 @@ pub struct Heap {
     pub(super) pools: Vec<Pool>,
     /// Text buffers that are free again.
     pub(super) spare_buffers: Vec<Vec<u8>>,
-    /// The driver's objects, each with the address that stands for it, which holds its position here.
-    pub(super) handles: Vec<(usize, RddHandle)>,
+    /// Objects of Rust's, each with the address that stands for it, which holds its position here.
+    pub(super) handles: Vec<(usize, Rc<dyn Any>)>,
+    /// What the objects among them that count as memory take.
+    pub(super) outside_bytes: Rc<Cell<usize>>,
     /// How many more bytes may be allocated before a collection is due.
     pub(super) allowance: isize,
     /// How many handles there may be before a collection is due.
@@ -82,12 +96,21 @@ impl Memory {
     }
 }
 
+/// Generated code takes objects of up to [`MAX_EXACT_WORDS`] from a pool by itself.
 #[derive(Default)]
-pub(super) struct Pool {
-    /// Zeroed addresses, handed out from the start.
-    pub fresh: Range<usize>,
+pub struct Pool {
+    /// Zeroed addresses from here to `end`, handed out from the start.
+    pub next: usize,
+    pub end: usize,
     /// Runs of dead objects.
-    pub holes: Vec<Range<usize>>,
+    pub(super) holes: Vec<Range<usize>>,
+}
+
+impl Pool {
+    /// The index of the pool for objects that have this layout and no words. Those for more words follow.
+    pub fn first_for(layout: &Layout) -> usize {
+        layout.index * SIZE_CLASSES
+    }
 }
 
 impl Heap {
@@ -97,6 +120,7 @@ impl Heap {
             pools: Vec::new(),
             spare_buffers: Vec::new(),
             handles: Vec::new(),
+            outside_bytes: Rc::default(),
             allowance: MIN_ALLOWANCE as isize,
             handle_limit: MIN_NEW_HANDLES,
             budget,
@@ -115,22 +139,26 @@ impl Heap {
             return self.allocate_large(layout, words);
         }
         let (class, class_words) = size_class(words);
-        let (index, bytes) = (layout.index * SIZE_CLASSES + class, class_words * 8);
-        if self.pools.get(index).is_none_or(|pool| pool.fresh.is_empty()) {
+        let index = Pool::first_for(layout) + class;
+        if self.pools.get(index).is_none_or(|pool| pool.next == pool.end) {
             self.refill(index, layout, class_words)?;
         }
-        self.charge(bytes);
-        let fresh = &mut self.pools[index].fresh;
-        fresh.start += bytes;
-        Ok((fresh.start - bytes) as *mut u64)
+        let next = &mut self.pools[index].next;
+        Ok(mem::replace(next, *next + class_words * 8) as *mut u64)
+    }
+
+    #[inline]
+    pub fn new_bytes(&mut self, length: usize) -> Result<&mut [u8], Fault> {
+        let start = self.allocate(self.bytes_layout, length.div_ceil(8))?;
+        // SAFETY: the allocation is new, zeroed, and at least `length` bytes long.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.cast::<u8>(), length) })
     }
 
     /// Copies pieces of text, end to end, and returns the address.
     #[inline]
     pub fn store_bytes<'a>(&mut self, pieces: impl Iterator<Item = &'a [u8]>, length: usize) -> Result<usize, Fault> {
-        let start = self.allocate(self.bytes_layout, length.div_ceil(8))?;
-        // SAFETY: the allocation is new, zeroed, and at least `length` bytes long.
-        let mut room = unsafe { std::slice::from_raw_parts_mut(start.cast::<u8>(), length) };
+        let mut room = self.new_bytes(length)?;
+        let start = room.as_mut_ptr();
         for piece in pieces {
             let (target, rest) = room.split_at_mut(piece.len());
             target.copy_from_slice(piece);
@@ -164,21 +192,26 @@ impl Heap {
         self.add_chunk(start, bytes, 1, self.bytes_layout, Memory::Batch(batch));
     }
 
-    /// An address that stands for one of the driver's objects, which is dropped when that address is collected.
+    /// An address that stands for one of the driver's objects. See [`Heap::hold`].
     pub fn attach(&mut self, handle: RddHandle) -> Result<usize, Fault> {
+        if self.handles.len() >= self.handle_limit {
+            self.charge(self.allowance.unsigned_abs() + 1);
+        }
+        self.hold(handle)
+    }
+
+    /// An address that stands for an object, which is dropped when that address is collected.
+    pub fn hold(&mut self, held: Rc<dyn Any>) -> Result<usize, Fault> {
         let object = self.allocate(self.bytes_layout, 1)?;
         // SAFETY: the allocation is new and one word long.
         unsafe { object.write(self.handles.len() as u64) };
-        self.handles.push((object as usize, handle));
-        if self.handles.len() > self.handle_limit {
-            self.charge(self.allowance.unsigned_abs() + 1);
-        }
+        self.handles.push((object as usize, held));
         Ok(object as usize)
     }
 
     /// # Safety
-    /// `address` came from [`Heap::attach`], and has not been collected.
-    pub unsafe fn handle(&self, address: usize) -> RddHandle {
+    /// `address` came from [`Heap::hold`], and has not been collected.
+    pub unsafe fn handle(&self, address: usize) -> Rc<dyn Any> {
         // SAFETY: the object is alive, by the caller's promise.
         let position = unsafe { *(address as *const usize) };
         self.handles[position].1.clone()
@@ -202,28 +235,40 @@ impl Heap {
         self.allowance < 0
     }
 
+    /// Counts memory towards the next collection.
     #[inline]
-    fn charge(&mut self, bytes: usize) {
+    pub fn charge(&mut self, bytes: usize) {
         self.allowance -= bytes as isize;
         if self.is_due() {
             self.control.request_safepoint();
         }
     }
 
-    #[cold]
-    fn refill(&mut self, pool: usize, layout: &'static Layout, object_words: usize) -> Result<(), Fault> {
-        if self.pools.len() <= pool {
-            self.pools.resize_with(pool + 1, Pool::default);
+    #[inline(never)]
+    fn refill(&mut self, index: usize, layout: &'static Layout, object_words: usize) -> Result<(), Fault> {
+        if self.pools.len() <= index {
+            self.pools.resize_with(index + 1, Pool::default);
+            self.control.pools.store(self.pools.as_mut_ptr() as usize, Relaxed);
+            self.control.pool_count.store(self.pools.len(), Relaxed);
         }
-        self.pools[pool].fresh = if let Some(hole) = self.pools[pool].holes.pop() {
-            // SAFETY: a hole lies inside a chunk that the heap owns, and holds only dead objects.
-            unsafe { (hole.start as *mut u8).write_bytes(0, hole.len()) };
-            hole
-        } else {
-            let words = Words::zeroed(CHUNK_WORDS)?;
-            let (start, count) = (words.address(), CHUNK_WORDS / object_words);
-            self.add_chunk(start, object_words * 8, count, layout, Memory::Pooled { _words: words, pool })
+        let hole = match self.pools[index].holes.pop() {
+            Some(hole) => hole,
+            None => {
+                // A short task allocates little, but of many sizes.
+                let length = if self.chunks.len() < FEW_CHUNKS { MAX_SMALL_WORDS } else { CHUNK_WORDS };
+                let words = Words::zeroed(length)?;
+                let (start, count) = (words.address(), length / object_words);
+                self.add_chunk(start, object_words * 8, count, layout, Memory::Pooled { _words: words, pool: index })
+            }
         };
+        // A little at a time, so that a pool that is hardly used hardly counts.
+        let end = hole.end.min(hole.start + MAX_SMALL_WORDS / object_words * object_words * 8);
+        // SAFETY: a hole lies inside a chunk that the heap owns, and holds only dead objects.
+        unsafe { (hole.start as *mut u8).write_bytes(0, end - hole.start) };
+        let pool = &mut self.pools[index];
+        (pool.next, pool.end) = (hole.start, end);
+        pool.holes.extend(Some(end..hole.end).filter(|rest| !rest.is_empty()));
+        self.charge(end - hole.start);
         Ok(())
     }
 
@@ -259,14 +304,14 @@ pub fn out_of_memory(what: &str, bytes: usize, limit: usize, help: &str) -> Faul
     .help(format!("{help}; or give workers more with `--memory`"))
 }
 
-/// The class of an object and the words that it really takes: exact up to 16 words, then a power of two.
+/// The class of an object and the words that it really takes.
 #[inline]
 fn size_class(words: usize) -> (usize, usize) {
-    if words <= 16 {
+    if words <= MAX_EXACT_WORDS {
         (words, words.max(1))
     } else {
         let rounded = words.next_power_of_two();
-        (12 + rounded.trailing_zeros() as usize, rounded)
+        (MAX_EXACT_WORDS + (rounded / MAX_EXACT_WORDS).ilog2() as usize, rounded)
     }
 }
 
@@ -279,7 +324,7 @@ impl Words {
         let refusal = |reason: &str| Fault::fatal(format!("cannot make an array or string of {bytes} bytes: {reason}"));
         let layout = alloc::Layout::from_size_align(bytes, 8).ok().filter(|_| bytes <= MAX_OBJECT_BYTES);
         let layout = layout.ok_or_else(|| refusal(&format!("the limit is {} GiB", MAX_OBJECT_BYTES >> 30)))?;
-        // SAFETY: both callers ask for more than `MAX_SMALL_WORDS`, so the size is not zero.
+        // SAFETY: both callers ask for at least `MAX_SMALL_WORDS`, so the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
         Ok(Self(start.ok_or_else(|| refusal("out of memory"))?, layout))
     }

@@ -1,10 +1,11 @@
 //! Arrays of any type, and the work that built-ins do on them without looking at the items.
 
-use std::{ops::Range, ptr};
+use std::{ops::Range, ptr, slice};
 
 use super::{
     Machine,
     abi::{Argument, Outcome, Shaped, Words},
+    bytes,
     codec::{self, Access, Closures, Columns},
 };
 use crate::{
@@ -62,29 +63,39 @@ impl Items {
         codec::encode(self, &mut Closures::Refused)
     }
 
-    /// Reads the first byte of each string and array. The reads do not wait for each other.
+    pub(super) fn as_words(&self) -> &[u64] {
+        // SAFETY: the items are alive, and no built-in writes to them while it reads them this way.
+        if self.words() == 0 { &[] } else { unsafe { slice::from_raw_parts(self.address, self.words()) } }
+    }
+
+    pub(super) fn overlap(self, words: &[i64]) -> bool {
+        let others = words.as_ptr_range();
+        self.address.cast_const().cast() < others.end && others.start < self.address.wrapping_add(self.words()).cast()
+    }
+
+    /// One word of each item.
+    fn column(&self, word: usize) -> impl Iterator<Item = usize> {
+        self.as_words().chunks_exact(self.item.width()).map(move |item| item[word] as usize)
+    }
+
+    /// Starts to bring each string and array into the processor's cache.
     pub fn prefetch(self) {
-        for (length_word, _) in self.item.spans().filter(|&(_, item_bytes)| item_bytes > 0) {
-            for row in 0..self.length {
-                // SAFETY: the leaf starts with an address and a length, and is alive.
-                unsafe {
-                    let [address, length] =
-                        *self.address.add(row * self.item.width() + length_word - 1).cast::<[usize; 2]>();
-                    if length > 0 {
-                        (address as *const u8).read_volatile();
-                    }
-                }
-            }
+        for (length_word, _) in self.item.spans() {
+            self.column(length_word - 1).for_each(|address| bytes::prefetch(address as *const u8));
         }
     }
 
-    pub fn span_bytes(self, index: usize) -> Result<usize, Fault> {
+    /// The bytes of the strings and arrays that the items hold themselves.
+    pub fn span_bytes(self) -> usize {
+        self.item.spans().map(|(word, item_bytes)| self.column(word).sum::<usize>() * item_bytes).sum()
+    }
+
+    /// The item at an index, as an array.
+    pub fn only(self, index: usize) -> Result<Self, Fault> {
         if index >= self.length {
             return Err(super::routines::bad_index(index as i64, self.length as i64));
         }
-        // SAFETY: the item exists, and the word lies inside it.
-        let length = |word: usize| unsafe { *self.address.add(index * self.item.width() + word) } as usize;
-        Ok(self.item.spans().map(|(word, item_bytes)| length(word) * item_bytes).sum())
+        Ok(Self { address: self.address.wrapping_add(index * self.item.width()), length: 1, ..self })
     }
 
     pub fn erase(self) -> Result<(), Fault> {
@@ -158,17 +169,13 @@ impl Machine<'_> {
         }
     }
 
-    /// A copy that shares nothing that can be written.
-    pub fn deep_copy(&mut self, items: Items) -> Result<Items, Fault> {
-        let batch = codec::encode(items, &mut Closures::Local)?;
-        codec::decode(&mut self.heap, &batch, items.item, Access::Writable, &Closures::Local)
-    }
-
-    /// Makes the items share nothing that can be written.
-    pub fn detach(&mut self, items: Items) -> Result<(), Fault> {
+    /// Makes the items share nothing that can be written. What is read-only is copied too if it `must_be_writable`.
+    pub fn detach(&mut self, items: Items, must_be_writable: bool) -> Result<(), Fault> {
         let leaves = &items.item.info().leaves;
         if items.owner == 0 || leaves.iter().any(|leaf| codec::Flat::of(&leaf.kind).is_none()) {
-            return self.deep_copy(items)?.copy_into(items);
+            let batch = codec::encode(items, &mut Closures::Local)?;
+            return codec::decode(&mut self.heap, &batch, items.item, Access::Writable, &Closures::Local)?
+                .copy_into(items);
         }
         for leaf in leaves {
             let Kind::Array(item) = leaf.kind else { continue };
@@ -177,7 +184,7 @@ impl Machine<'_> {
                 unsafe {
                     let words = items.address.add(row * items.item.width() + leaf.offset).cast::<[usize; 3]>();
                     let [address, length, owner] = *words;
-                    if owner != 0 {
+                    if owner != 0 || must_be_writable {
                         let copy = self.heap.allocate(item.layout, length)?;
                         Items { address: address as *mut u64, length, owner, item }.copy_to(copy);
                         *words = [copy as usize, length, WRITABLE];

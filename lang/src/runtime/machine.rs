@@ -5,6 +5,7 @@ use std::{
     mem,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, atomic::Ordering},
+    time::Duration,
 };
 
 use super::{
@@ -194,19 +195,24 @@ impl<'h> Machine<'h> {
     ///
     /// # Safety
     /// The caller is generated code, with every reference that it still needs in its registers and frames.
-    pub(super) unsafe fn safepoint(control: *const Control) {
+    pub(super) unsafe fn safepoint(control: *const Control) -> Status {
         // SAFETY: as the caller promises.
         unsafe {
             (*control).safepoint_requested.swap(0, Ordering::SeqCst);
-            let status = Self::reenter(control, |machine| {
+            Self::reenter(control, |machine| {
                 if machine.interrupt.is_raised() {
                     machine.control.request_safepoint();
                     return Err(Fault::cancelled());
                 }
                 if machine.heap.is_due() { machine.collect(machine.stack_base) } else { Ok(()) }
-            });
-            (*control).safepoint_failed.store(usize::from(status != Status::DONE), Ordering::Relaxed);
+            })
         }
+    }
+
+    /// Notes that a job has run. If it took far longer than a collection would, the next new RDD starts one: what the
+    /// job has left on the workers is likely to be large, and by then of no more use.
+    pub fn note_job(&mut self, elapsed: Duration) {
+        self.heap.afford_collection(elapsed);
     }
 
     /// How many RDDs the heap holds, whether or not anything leads to them.
@@ -258,6 +264,29 @@ impl<'h> Machine<'h> {
     pub fn concatenate<'a>(&mut self, pieces: impl Iterator<Item = &'a str> + Clone) -> Result<Text, Fault> {
         let length = pieces.clone().map(str::len).sum();
         Ok(Text([self.heap.store_bytes(pieces.map(str::as_bytes), length)?, length]))
+    }
+
+    /// Makes a string of what `convert` gives for each byte of `text`, unless either has more than ASCII.
+    #[inline]
+    pub fn map_ascii(&mut self, text: &str, convert: impl Fn(&u8) -> u8) -> Result<Option<Text>, Fault> {
+        const LANES: usize = 16;
+        let (room, bytes, mut seen) = (self.heap.new_bytes(text.len())?, text.as_bytes(), [0; LANES]);
+        let mut map = |room: &mut [u8], bytes: &[u8]| {
+            for ((target, byte), seen) in room.iter_mut().zip(bytes).zip(&mut seen) {
+                *target = convert(byte);
+                *seen |= *byte | *target;
+            }
+        };
+        // The last vector overlaps the one before, as a loop over single bytes would take longer than all the others.
+        match bytes.len().checked_sub(LANES) {
+            None => map(room, bytes),
+            Some(last) => {
+                for start in (0..bytes.len()).step_by(LANES).map(|start| start.min(last)) {
+                    map(&mut room[start..][..LANES], &bytes[start..][..LANES]);
+                }
+            }
+        }
+        Ok(seen.is_ascii().then_some(Text([room.as_ptr() as usize, room.len()])))
     }
 
     /// Makes a string of characters.

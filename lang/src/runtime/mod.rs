@@ -5,11 +5,13 @@
 #![allow(unsafe_code)]
 
 pub mod abi;
+pub(crate) mod bytes;
 mod codec;
 mod collector;
 mod control;
 mod heap;
 mod items;
+mod keys;
 mod machine;
 mod native;
 mod outlet;
@@ -23,10 +25,12 @@ mod search;
 mod shipping;
 
 pub use self::{
-    codec::{Columns, PAGE_BYTES, Stripe, StripeStrings, weight},
+    bytes::PAGE_BYTES,
+    codec::{Columns, Stripe, StripeStrings, next_chunk_length, weight},
     control::{Control, Interrupt},
     heap::out_of_memory,
     items::{Items, Strings},
+    keys::IfAbsent,
     machine::{DriverState, Host, Machine, STACK_BYTES},
     native::Native,
     pipeline::{MAX_STEPS, Pipelines, Step},
@@ -37,6 +41,7 @@ pub use self::{
 };
 pub(crate) use self::{
     codec::{Flat, OWNER_WORD, columnar_leaves, values_word},
+    heap::{MAX_EXACT_WORDS, Pool},
     program::Entry,
     shipping::KnownClosure,
 };

@@ -25,6 +25,7 @@ struct Pile {
     /// The first batches. The others are in the spilled run that has the pile's number.
     held: Vec<Batch>,
     spilled: usize,
+    records: usize,
     weight: usize,
 }
 
@@ -35,9 +36,9 @@ impl Piles {
         self.piles.len() - count
     }
 
-    /// How many bytes the records would take in a heap.
-    pub fn weight(&mut self, number: usize) -> Result<usize, Fault> {
-        Ok(find(&mut self.piles, number)?.weight)
+    /// How many records there are, and how many bytes they would take in a heap.
+    pub fn size(&mut self, number: usize) -> Result<(usize, usize), Fault> {
+        find(&mut self.piles, number).map(|pile| (pile.records, pile.weight))
     }
 
     pub fn discard(&mut self, number: usize) -> Result<(), Fault> {
@@ -48,6 +49,7 @@ impl Piles {
 
     pub(super) fn add(&mut self, number: usize, item: Type, batch: Batch, io: &mut dyn TaskIo) -> Result<(), Fault> {
         let (pile, bytes) = (find(&mut self.piles, number)?, size_of_val(&*batch));
+        pile.records += codec::record_count(&batch);
         pile.weight += bytes + codec::record_count(&batch) * item.width() * 8;
         // The other half is for the heap.
         if pile.spilled == 0 && self.held_bytes + bytes <= io.working_memory() / 2 {

@@ -5,7 +5,9 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use super::{Host, Interrupt, KnownClosure, LoadedClosure, Machine, machine::TaskState, pages::KeptPages, pile::Piles};
+use super::{
+    Host, Interrupt, KnownClosure, LoadedClosure, Machine, Program, machine::TaskState, pages::KeptPages, pile::Piles,
+};
 use crate::{
     codegen::{self, MachineCode},
     fault::Fault,
@@ -29,12 +31,19 @@ pub struct Step {
 #[derive(Default)]
 pub struct Pipelines(Mutex<HashMap<LoopKey, Arc<FusedLoop>>>);
 
-/// The identity of the function of each known closure, in pre-order.
-pub(super) type LoopKey = Vec<Option<(u64, FunctionId)>>;
+#[derive(PartialEq, Eq, Hash)]
+struct LoopKey {
+    /// The identity of the function of each known closure, in pre-order.
+    functions: Vec<Option<(u64, FunctionId)>>,
+    vector_length: Option<usize>,
+}
 
 struct FusedLoop {
     steps: Vec<KnownClosure>,
+    vector_length: Option<usize>,
     code: OnceLock<Result<MachineCode, Fault>>,
+    /// The code points into them.
+    _programs: Vec<Arc<Program>>,
 }
 
 impl Pipelines {
@@ -66,14 +75,20 @@ impl Pipelines {
     }
 
     fn find(&self, steps: &[Step]) -> Arc<FusedLoop> {
-        let mut key = Vec::new();
-        steps.iter().for_each(|step| step.closure.known.describe(&mut key));
+        let vector_length = steps.iter().find_map(|step| step.closure.vector_length);
+        let mut key = LoopKey { functions: Vec::new(), vector_length };
+        steps.iter().for_each(|step| step.closure.known.describe(&mut key.functions));
         let mut loops = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if loops.len() == MAX_CACHED_LOOPS && !loops.contains_key(&key) {
             loops.clear();
         }
-        let known = || steps.iter().map(|step| step.closure.known.clone()).collect();
-        loops.entry(key).or_insert_with(|| Arc::new(FusedLoop { steps: known(), code: OnceLock::new() })).clone()
+        let new = || FusedLoop {
+            steps: steps.iter().map(|step| step.closure.known.clone()).collect(),
+            vector_length,
+            code: OnceLock::new(),
+            _programs: steps.iter().map(|step| step.closure.program.clone()).collect(),
+        };
+        loops.entry(key).or_insert_with(|| Arc::new(new())).clone()
     }
 }
 
@@ -86,6 +101,6 @@ impl FusedLoop {
         if last_result != Some(Type::unit()) || !(1..=MAX_STEPS).contains(&self.steps.len()) {
             return Err(Fault::fatal("the steps of a task do not fit together"));
         }
-        codegen::compile_pipeline(&self.steps)
+        codegen::compile_pipeline(&self.steps, self.vector_length)
     }
 }

@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use super::KnownClosure;
 use crate::{
     codegen::{self, MachineCode},
     fault::Fault,
@@ -31,7 +32,10 @@ pub(crate) struct Entry {
     pub function: Function,
     /// The record of the function's captures.
     pub environment: Type,
+    /// What its code may take for granted of the closures among the captures. It is empty if nothing is known.
+    pub captured: Vec<Option<KnownClosure>>,
     program: Weak<Program>,
+    this: Weak<Self>,
     is_recursive: OnceLock<bool>,
     compiled: Mutex<Option<MachineCode>>,
 }
@@ -61,17 +65,8 @@ impl Program {
         for function in &functions {
             ir::verify(function, &find).map_err(|problem| Fault::fatal(format!("invalid code: {problem}")))?;
         }
-        entries.extend((first as FunctionId..).zip(functions).map(|(id, function)| {
-            Arc::new(Entry {
-                address: AtomicUsize::new(0),
-                id,
-                environment: Type::record(function.captures.iter().copied()),
-                function,
-                program: Arc::downgrade(self),
-                is_recursive: OnceLock::new(),
-                compiled: Mutex::default(),
-            })
-        }));
+        let ids = (first as FunctionId..).zip(functions);
+        entries.extend(ids.map(|(id, function)| Entry::new(Arc::downgrade(self), id, function, Vec::new())));
         Ok(())
     }
 
@@ -109,6 +104,30 @@ impl Program {
 }
 
 impl Entry {
+    fn new(
+        program: Weak<Program>,
+        id: FunctionId,
+        function: Function,
+        captured: Vec<Option<KnownClosure>>,
+    ) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            address: AtomicUsize::new(0),
+            id,
+            environment: Type::record(function.captures.iter().copied()),
+            function,
+            captured,
+            program,
+            this: this.clone(),
+            is_recursive: OnceLock::new(),
+            compiled: Mutex::default(),
+        })
+    }
+
+    /// The same function, only for closures that captured these. Whoever makes such closures must keep it.
+    pub fn knowing(&self, captured: Vec<Option<KnownClosure>>) -> Arc<Self> {
+        Self::new(self.program.clone(), self.id, self.function.clone(), captured)
+    }
+
     pub fn program(&self) -> Arc<Program> {
         self.program.upgrade().expect("whoever runs a function holds its program")
     }
@@ -135,7 +154,7 @@ impl Entry {
         let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         let code = match &mut *compiled {
             Some(code) => code,
-            absent => absent.insert(codegen::compile_function(self.sibling(self.id))?),
+            absent => absent.insert(codegen::compile_function(self.this.upgrade().expect("it is in use"))?),
         };
         self.address.store(code.address(), Ordering::Release);
         Ok(code.address())

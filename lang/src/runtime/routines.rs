@@ -126,6 +126,17 @@ pub unsafe extern "C" fn contains(control: *const Control, site: usize, io: *mut
     unsafe { respond(control, io, |machine, (text, needle)| machine.searches.contains(&*control, site, text, needle)) }
 }
 
+/// Context: the number of a search site. Words: a text and a pattern, and then whether the one may match in the other.
+pub unsafe extern "C" fn may_match(control: *const Control, site: usize, io: *mut u64) -> Status {
+    // SAFETY: see the module's comment.
+    unsafe {
+        respond(control, io, |machine, (text, pattern)| {
+            let clear = |bytes: &[u8]| builtins::with_regex(pattern, |regex| Ok(regex.clear_bytes(bytes))).ok()?;
+            machine.searches.may_match(&*control, site, text, pattern, clear)
+        })
+    }
+}
+
 /// Context: how many fields are wanted. Words: a text and a character, and then as for [`write_fields`].
 pub unsafe extern "C" fn first_fields_by_char(control: *const Control, wanted: usize, io: *mut u64) -> Status {
     // SAFETY: see the module's comment.
@@ -150,8 +161,8 @@ unsafe fn write_fields(text: &str, separator: &Separator, wanted: usize, io: *mu
     split::first_fields(text, separator, wanted, |index, field| fields[index] = [field.as_ptr() as usize, field.len()])
 }
 
-/// Called through a trampoline that saves every register. It reports in [`Control::safepoint_failed`].
-pub unsafe extern "C" fn safepoint(control: *const Control) {
+/// It uses no context and no words.
+pub unsafe extern "C" fn safepoint(control: *const Control, _: usize, _: *mut u64) -> Status {
     // SAFETY: see the module's comment.
     unsafe { Machine::safepoint(control) }
 }

@@ -1,21 +1,24 @@
 //! A closure's way from the driver to a worker: as the IR that it can reach, and the values that it captured.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use super::{
     Entry, Items, Machine, Program,
     codec::{self, Access, Closures},
     heap::Heap,
-    pipeline::LoopKey,
 };
 use crate::{
     fault::Fault,
     host::{Batch, ShippedClosure, Table},
-    ir::{Kind, Type, TypeInfo},
+    ir::{FunctionId, Kind, Type, TypeInfo},
 };
 
 /// How many of the closures inside one step are inlined into its loop. Any others are called.
 const MAX_KNOWN_CLOSURES: usize = 64;
+/// Loops over vectors of such a length are written out.
+const VECTOR_LENGTHS: RangeInclusive<usize> = 2..=32;
+/// How many references are followed in search of one.
+const MAX_VECTOR_DEPTH: usize = 12;
 
 /// A value of hidden type, as an argument of a built-in.
 #[derive(Clone, Copy)]
@@ -47,6 +50,9 @@ impl Machine<'_> {
 pub struct LoadedClosure {
     pub(super) address: u64,
     pub(super) known: KnownClosure,
+    pub(super) program: Arc<Program>,
+    /// The length of a short array of `Double`s among the captures, such as the weights of a model.
+    pub(super) vector_length: Option<usize>,
     /// Holds the captures, and is never collected.
     heap: Heap,
 }
@@ -67,12 +73,38 @@ impl LoadedClosure {
             closure.and_then(|object| Some((*object.add(1), KnownClosure::at(*object.add(1), &mut 0)?)))
         };
         let (address, known) = closure.ok_or_else(|| Fault::fatal("what was shipped is not a closure"))?;
-        Ok(Arc::new(Self { address, known, heap }))
+        // SAFETY: the item was just decoded.
+        let vector_length = unsafe { vector_length(items.address, items.item, MAX_VECTOR_DEPTH) };
+        Ok(Arc::new(Self { address, known, program: program.clone(), vector_length, heap }))
     }
 
     pub(super) fn holds(&self, address: usize) -> bool {
         self.heap.contains(address)
     }
+}
+
+/// The length of the first short array of `Double`s that a value leads to, by the first items of other arrays.
+///
+/// # Safety
+/// `address` is that of a live value of the type.
+unsafe fn vector_length(address: *const u64, ty: Type, depth: usize) -> Option<usize> {
+    let depth = depth.checked_sub(1)?;
+    // SAFETY: each leaf lies in the value. An array is an address and a length, and a reference leads to a tag.
+    ty.leaves.iter().find_map(|leaf| unsafe {
+        let (target, length) = (*address.add(leaf.offset) as *const u64, || *address.add(leaf.offset + 1) as usize);
+        let tagged =
+            |held: &dyn Fn() -> Type| (!target.is_null()).then(|| vector_length(target.add(1), held(), depth))?;
+        match leaf.kind {
+            Kind::Array(item) if item.kind == Kind::Double => {
+                Some(length()).filter(|length| VECTOR_LENGTHS.contains(length))
+            }
+            Kind::Array(item) if length() > 0 => vector_length(target, item, depth),
+            Kind::Cell(item) => tagged(&|| item),
+            Kind::Dynamic => tagged(&|| Type::from_info(&*(*target as *const TypeInfo))),
+            Kind::Function(..) => tagged(&|| (*(*target as *const Entry)).environment),
+            _ => None,
+        }
+    })
 }
 
 /// The functions of a closure and of the closures that it captured. A loop is compiled for these, and takes all
@@ -82,8 +114,6 @@ pub(crate) struct KnownClosure {
     pub entry: Arc<Entry>,
     /// One for each leaf of the captures that is a closure.
     pub captured: Vec<Option<KnownClosure>>,
-    /// Compiled code points into it.
-    _program: Arc<Program>,
 }
 
 impl KnownClosure {
@@ -100,12 +130,12 @@ impl KnownClosure {
             let entry = &*(*object as *const Entry);
             let closures = entry.environment.leaves.iter().filter(|leaf| matches!(leaf.kind, Kind::Function(..)));
             let captured = closures.map(|leaf| Self::at(*object.add(1 + leaf.offset), seen)).collect();
-            Some(Self { entry: entry.sibling(entry.id), captured, _program: entry.program() })
+            Some(Self { entry: entry.sibling(entry.id), captured })
         }
     }
 
     /// Appends what tells this apart from closures that need other code.
-    pub(super) fn describe(&self, key: &mut LoopKey) {
+    pub(super) fn describe(&self, key: &mut Vec<Option<(u64, FunctionId)>>) {
         key.push(Some(self.entry.identity()));
         for captured in &self.captured {
             match captured {

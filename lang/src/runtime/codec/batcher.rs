@@ -2,7 +2,7 @@
 //!
 //! Where a batch ends depends on the records alone, so a task that runs again writes the same bytes.
 
-use std::iter;
+use std::{array, iter, mem};
 
 use super::{
     Closures, HEADER_WORDS,
@@ -25,6 +25,8 @@ const MAX_BATCH_RECORDS: usize = 8192;
 const CHUNK_BYTES: usize = 32 << 10;
 /// How much longer a chunk may be than the one before, whose records may have been unusually small.
 const CHUNK_GROWTH: usize = 8;
+/// Each bucket is counted in this many places, as neighbours that go to the same one would wait for each other.
+const WAYS: usize = 4;
 
 pub struct Batcher {
     item: Type,
@@ -35,6 +37,8 @@ pub struct Batcher {
     /// How many records each bucket's columns hold.
     counts: Vec<usize>,
     batch_bytes: usize,
+    /// Room to sort a chunk in.
+    rows: Vec<u32>,
 }
 
 impl Batcher {
@@ -44,7 +48,7 @@ impl Batcher {
         let columns = (0..buckets).flat_map(|_| bucket()).collect();
         let halvings = (MAX_BATCH_BYTES * buckets).div_ceil(UNFINISHED_BYTES).next_power_of_two().ilog2();
         let batch_bytes = (MAX_BATCH_BYTES >> halvings.min(MAX_HALVINGS)) - ALLOCATION_HEADER_BYTES;
-        Self { item, leaves, columns, counts: vec![0; buckets], batch_bytes }
+        Self { item, leaves, columns, counts: vec![0; buckets], batch_bytes, rows: Vec::new() }
     }
 
     /// Takes a chunk of records, each for the bucket at its position in `buckets`, and sends the batches that they
@@ -57,25 +61,27 @@ impl Batcher {
         mut send: impl FnMut(usize, Batch) -> Result<(), Fault>,
     ) -> Result<usize, Fault> {
         let count = self.counts.len();
-        if chunk.item != self.item || (buckets.len() != chunk.length && (count != 1 || !buckets.is_empty())) {
+        if chunk.item != self.item
+            || buckets.len() > u32::MAX as usize
+            || (buckets.len() != chunk.length && (count != 1 || !buckets.is_empty()))
+        {
             return Err(Fault::fatal("records were written with another type, or without their buckets"));
         }
-        if let Some(&bucket) = buckets.iter().find(|&&bucket| bucket >= count) {
+        if let Some(bucket) = buckets.iter().copied().max().filter(|&bucket| bucket >= count) {
             return Err(Fault::fatal(format!("a record was sent to partition {} of {count}", bucket as i64)));
         }
         let (bytes, wanted_bytes) = if self.leaves.is_some() {
             if count == 1 {
-                self.append(chunk, iter::repeat_n(0, chunk.length));
+                self.append(0, chunk, 0..chunk.length);
             } else {
-                self.append(chunk, buckets.iter().copied());
+                self.scatter(chunk, buckets);
             }
             self.send_batches(self.batch_bytes, &mut send)?;
             (weight(chunk)?, CHUNK_BYTES.max(count * size_of::<Column>()))
         } else {
             (self.encode_chunk(chunk, buckets, closures, &mut send)?, self.batch_bytes * count)
         };
-        let fitting = (wanted_bytes * chunk.length / bytes.max(1)).min(chunk.length * CHUNK_GROWTH);
-        Ok(1 << fitting.clamp(1, MAX_BATCH_RECORDS * count).ilog2())
+        Ok(length_for(wanted_bytes, chunk.length, bytes, MAX_BATCH_RECORDS * count))
     }
 
     /// Sends what is left.
@@ -83,19 +89,35 @@ impl Batcher {
         self.send_batches(0, &mut send)
     }
 
-    #[inline(always)]
-    fn append(&mut self, chunk: Items, buckets: impl Iterator<Item = usize> + Clone) {
-        let (leaves, width) = (self.leaves.as_deref().unwrap_or_default(), self.item.width());
-        let mut added = vec![0; self.counts.len()];
-        buckets.clone().for_each(|bucket| added[bucket] += 1);
-        for (position, &(offset, _)) in leaves.iter().enumerate() {
-            let mut columns: Vec<_> = self.columns[position..].iter_mut().step_by(leaves.len()).collect();
-            let first = chunk.address.wrapping_add(offset).cast_const();
-            let leaves = (0..).map(move |row| first.wrapping_add(row * width));
-            // SAFETY: there is a bucket for each of the chunk's records, whose type gave the columns their shapes.
-            unsafe { Column::scatter(&mut columns, &added, buckets.clone().zip(leaves)) };
+    /// Sorts the positions of the records by their buckets once, so that each column is then filled in one go.
+    #[inline(never)]
+    fn scatter(&mut self, chunk: Items, buckets: &[usize]) {
+        let (mut ends, mut rows) = (vec![[0_u32; WAYS]; self.counts.len()], mem::take(&mut self.rows));
+        for_each_row(buckets, |_, bucket, way| ends[bucket][way] += 1);
+        ends.as_flattened_mut().iter_mut().fold(0, |start, end| start + mem::replace(end, start));
+        rows.resize(buckets.len(), 0);
+        for_each_row(buckets, |row, bucket, way| {
+            rows[ends[bucket][way] as usize] = row as u32;
+            ends[bucket][way] += 1;
+        });
+        let mut start = 0;
+        for (bucket, end) in ends.iter().map(|ends| ends[WAYS - 1] as usize).enumerate() {
+            if end > start {
+                self.append(bucket, chunk, rows[mem::replace(&mut start, end)..end].iter().map(|&row| row as usize));
+            }
         }
-        self.counts.iter_mut().zip(added).for_each(|(count, added)| *count += added);
+        self.rows = rows;
+    }
+
+    #[inline(always)]
+    fn append(&mut self, bucket: usize, chunk: Items, rows: impl ExactSizeIterator<Item = usize> + Clone) {
+        let (leaves, width) = (self.leaves.as_deref().unwrap_or_default(), self.item.width());
+        for (column, &(offset, _)) in self.columns[bucket * leaves.len()..].iter_mut().zip(leaves) {
+            let first = chunk.address.wrapping_add(offset).cast_const();
+            // SAFETY: the rows are the chunk's, whose type gave the columns their shapes.
+            unsafe { column.extend(rows.clone().map(|row| first.wrapping_add(row * width)), rows.len()) };
+        }
+        self.counts[bucket] += rows.len();
     }
 
     fn send_batches(
@@ -145,6 +167,27 @@ impl Batcher {
     }
 }
 
+/// Gives `visit` each row, its bucket, and which of [`WAYS`] runs of rows it is in. It takes from the runs in turn.
+#[inline(always)]
+fn for_each_row(buckets: &[usize], mut visit: impl FnMut(usize, usize, usize)) {
+    let run = buckets.len() / WAYS;
+    let runs: [&[usize]; WAYS] = array::from_fn(|way| &buckets[way * run..][..run]);
+    for step in 0..run {
+        runs.iter().enumerate().for_each(|(way, buckets)| visit(way * run + step, buckets[step], way));
+    }
+    (WAYS * run..buckets.len()).for_each(|row| visit(row, buckets[row], WAYS - 1));
+}
+
+/// A good length for the chunk after this one, which stays in the heap.
+pub fn next_chunk_length(chunk: Items) -> Result<usize, Fault> {
+    Ok(length_for(CHUNK_BYTES, chunk.length, weight(chunk)?, MAX_BATCH_RECORDS))
+}
+
+/// How many records take `wanted_bytes`, if `length` of them took `bytes`. It is a power of two, and so seldom changes.
+fn length_for(wanted_bytes: usize, length: usize, bytes: usize, most: usize) -> usize {
+    1 << (wanted_bytes * length / bytes.max(1)).min(length * CHUNK_GROWTH).clamp(1, most).ilog2()
+}
+
 fn batch_words(columns: &[Column], count: usize) -> usize {
     HEADER_WORDS + columns.iter().map(|column| column.words(count)).sum::<usize>()
 }
@@ -164,18 +207,9 @@ fn fitting_records(columns: &[Column], waiting: usize, most_words: usize) -> usi
 
 /// About how many bytes of memory the values take, with all that they lead to. It depends on nothing but them.
 pub fn weight(items: Items) -> Result<usize, Fault> {
-    let width = items.item.width();
-    let mut bytes = items.length * width * 8;
-    for leaf in &items.item.leaves {
-        match Flat::of(&leaf.kind) {
-            Some(Flat::Word) => {}
-            Some(Flat::Span { item_bytes }) => {
-                // SAFETY: each of the items has this leaf, whose second word is its length.
-                let length = |row: usize| unsafe { *items.address.add(row * width + leaf.offset + 1) } as usize;
-                bytes += (0..items.length).map(length).sum::<usize>() * item_bytes;
-            }
-            None => return Ok(items.length * width * 8 + size_of_val(&*encode::encode(items, &mut Closures::Local)?)),
-        }
+    let own_bytes = size_of_val(items.as_words());
+    if items.item.leaves.iter().any(|leaf| Flat::of(&leaf.kind).is_none()) {
+        return Ok(own_bytes + size_of_val(&*encode::encode(items, &mut Closures::Local)?));
     }
-    Ok(bytes)
+    Ok(own_bytes + items.span_bytes())
 }

@@ -1,14 +1,16 @@
 //! The column of a leaf that leads to no further values, while it is being built.
 
-use std::{arch::asm, mem, slice};
+use std::{
+    iter,
+    mem::{self, MaybeUninit},
+    slice,
+};
 
 use super::HEADER_WORDS;
-use crate::ir::{Kind, Type};
-
-/// Shorter strings are copied as this many bytes, because a branch on their length would be mispredicted.
-const SHORT_BYTES: usize = 32;
-/// The smallest page of any system that Cranelift supports.
-pub const PAGE_BYTES: usize = 4096;
+use crate::{
+    ir::{Kind, Type},
+    runtime::bytes,
+};
 
 /// A batch of nothing but strings that is shorter than this has 16-bit offsets. Lines are often short, and are cached
 /// in bulk.
@@ -57,73 +59,33 @@ impl Column {
         Self { flat, may_be_narrow: item.kind == Kind::String, offsets, bytes: Vec::new() }
     }
 
-    /// Adds each value to the column at the position that comes with it.
+    /// Adds values to the column.
     ///
     /// # Safety
-    /// The columns have one shape, and the addresses are those of live values of it. `counts` says how many values
-    /// there are for each column.
+    /// The addresses are those of live values of its shape.
     #[inline(always)]
-    pub unsafe fn scatter(
-        columns: &mut [&mut Self],
-        counts: &[usize],
-        values: impl Iterator<Item = (usize, *const u64)>,
-    ) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            match columns[0].flat {
-                Flat::Word => Self::scatter_words(columns, counts, values),
-                Flat::Span { item_bytes: 1 } => Self::scatter_spans::<1>(columns, values),
-                Flat::Span { .. } => Self::scatter_spans::<8>(columns, values),
-            }
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn scatter_words(
-        columns: &mut [&mut Self],
-        counts: &[usize],
-        values: impl Iterator<Item = (usize, *const u64)>,
-    ) {
-        let room = |(column, count): (&mut &mut Self, &usize)| {
-            column.bytes.reserve(count * 8);
-            column.bytes.spare_capacity_mut().as_mut_ptr().cast::<u64>()
+    pub unsafe fn extend(&mut self, values: impl Iterator<Item = *const u64>, count: usize) {
+        let Flat::Span { item_bytes } = self.flat else {
+            self.bytes.reserve(count * 8);
+            let room = self.bytes.spare_capacity_mut().as_chunks_mut::<8>().0;
+            // SAFETY: each value is a word, and the column grows by just those that were written.
+            return unsafe {
+                let written =
+                    iter::zip(room, values).map(|(room, value)| *room = (*value).to_ne_bytes().map(MaybeUninit::new));
+                let added = written.count() * 8;
+                self.bytes.set_len(self.bytes.len() + added);
+            };
         };
-        let mut ends: Vec<_> = columns.iter_mut().zip(counts).map(room).collect();
-        // SAFETY: each column has room for its count of words, and gets exactly that many.
-        unsafe {
-            values.for_each(|(position, value)| {
-                let end = &mut ends[position];
-                mem::replace(end, end.add(1)).write_unaligned(*value);
-            });
-            columns
-                .iter_mut()
-                .zip(counts)
-                .for_each(|(column, count)| column.bytes.set_len(column.bytes.len() + count * 8));
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn scatter_spans<const ITEM_BYTES: usize>(
-        columns: &mut [&mut Self],
-        values: impl Iterator<Item = (usize, *const u64)>,
-    ) {
-        values.for_each(|(position, value)| {
-            let Self { offsets, bytes, .. } = &mut *columns[position];
-            // SAFETY: a span is the address and the length of live items. A short copy has room, and stays in a page.
-            unsafe {
-                let (start, length) = (*value as usize, *value.add(1) as usize * ITEM_BYTES);
-                let end = bytes.len() + length;
-                if (1..=SHORT_BYTES).contains(&length) && start % PAGE_BYTES <= PAGE_BYTES - SHORT_BYTES {
-                    bytes.reserve(SHORT_BYTES);
-                    copy_short(start, bytes.as_mut_ptr().add(bytes.len()));
-                    bytes.set_len(end);
-                } else if length > 0 {
-                    bytes.extend_from_slice(slice::from_raw_parts(start as *const u8, length));
-                }
-                // A column that is too long for this is refused before it is written.
-                offsets.push((end / ITEM_BYTES) as u32);
-            }
-        });
+        let (mut all, shift) = (mem::take(&mut self.bytes), item_bytes.ilog2());
+        self.offsets.extend(values.map(|value| {
+            // SAFETY: a span is the address and the length of live items. The address of an empty one may be anything.
+            let span =
+                unsafe { slice::from_raw_parts((*value).max(1) as *const u8, (*value.add(1) as usize) << shift) };
+            bytes::append(&mut all, span);
+            // A column that is too long for this is refused before it is written.
+            (all.len() >> shift) as u32
+        }));
+        self.bytes = all;
     }
 
     /// How long its first `count` values are in a batch.
@@ -168,29 +130,5 @@ impl Column {
             Flat::Span { .. } if count + 1 == self.offsets.len() => self.bytes.len(),
             Flat::Span { item_bytes } => self.offsets[count] as usize * item_bytes,
         }
-    }
-}
-
-/// Copies bytes that may lie past the end of their allocation, which Rust itself may not do.
-///
-/// # Safety
-/// [`SHORT_BYTES`] from `source` lie in one readable page, and `target` has room for them.
-#[inline(always)]
-unsafe fn copy_short(source: usize, target: *mut u8) {
-    // SAFETY: as the caller promises.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!(
-            "movups {first}, [{source}]", "movups {second}, [{source} + 16]",
-            "movups [{target}], {first}", "movups [{target} + 16], {second}",
-            source = in(reg) source, target = in(reg) target, first = out(xmm_reg) _, second = out(xmm_reg) _,
-            options(nostack, preserves_flags),
-        );
-        #[cfg(target_arch = "aarch64")]
-        asm!(
-            "ldp {first:q}, {second:q}, [{source}]", "stp {first:q}, {second:q}, [{target}]",
-            source = in(reg) source, target = in(reg) target, first = out(vreg) _, second = out(vreg) _,
-            options(nostack, preserves_flags),
-        );
     }
 }

@@ -91,9 +91,7 @@ impl Encoder {
             if let Some(flat) = Flat::of(&leaf.kind) {
                 let mut column = Column::new(flat, self.item);
                 // SAFETY: the values are alive, and the shape is that of the leaf.
-                unsafe {
-                    Column::scatter(&mut [&mut column], &[count], rows.addresses(leaf.offset).map(|value| (0, value)))
-                };
+                unsafe { column.extend(rows.addresses(leaf.offset), count) };
                 column.drain_into(count, self.grow(column.words(count))?);
                 continue;
             }

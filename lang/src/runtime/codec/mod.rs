@@ -21,8 +21,8 @@ mod stripe;
 mod view;
 
 pub use self::{
-    batcher::{Batcher, weight},
-    column::{Flat, PAGE_BYTES},
+    batcher::{Batcher, next_chunk_length, weight},
+    column::Flat,
     decode::{decode, decode_into},
     encode::encode,
     stripe::{Stripe, StripeStrings},

@@ -8,7 +8,7 @@ mod tests;
 use std::borrow::Cow;
 
 use self::scanner::Scanner;
-pub use self::scanner::{Key, Problem, initials};
+pub use self::scanner::{Habit, Key, Meaning, Problem, initials};
 
 /// Checks all of `text`, and gives its value without the blanks around it.
 pub fn value(text: &str) -> Result<&str, Problem> {
@@ -19,6 +19,17 @@ pub fn value(text: &str) -> Result<&str, Problem> {
 #[inline]
 pub fn members<'a>(text: &'a str, member: impl FnMut(Key<'a>, &'a str)) -> Result<(), Problem> {
     Scanner::whole(text, |scanner| scanner.object(member))
+}
+
+/// The same, with what `meaning` makes of each key. It is quicker for objects whose keys are those of the one before.
+#[inline]
+pub fn habitual_members<'a>(
+    text: &'a str,
+    habits: &mut [Habit],
+    meaning: impl Fn(Key) -> Meaning,
+    member: impl FnMut(Meaning, &'a str),
+) -> Result<(), Problem> {
+    Scanner::whole(text, |scanner| scanner.habitual_object(habits, meaning, member))
 }
 
 /// Checks that `text` is one array, and passes on each item.

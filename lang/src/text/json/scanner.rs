@@ -1,11 +1,14 @@
 //! Walks over JSON text and holds it to the grammar of RFC 8259, the parts that nobody asked for included.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, mem};
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
 use super::unescape;
-use crate::text::{formats::is_same_name, quoted, scan::LANES};
+use crate::{
+    runtime::bytes::{self, SHORT_BYTES, Short},
+    text::{formats::is_same_name, quoted, scan::LANES},
+};
 
 /// How deeply arrays and objects may nest.
 pub const MAX_DEPTH: usize = 128;
@@ -32,6 +35,18 @@ pub struct Key<'a> {
     inside: &'a str,
     has_escapes: bool,
 }
+
+/// What came before one value of the last object, and what the key in that meant.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Habit {
+    start: Short,
+    length: usize,
+    meaning: Meaning,
+}
+
+/// Whatever the caller makes of a key.
+pub type Meaning = [i64; 2];
 
 /// A bit for the first byte of each name, in either case, and one for a key that starts with an escape.
 #[inline]
@@ -61,12 +76,6 @@ impl<'a> Key<'a> {
         let are_alike =
             |own: Option<&u8>, other: Option<&u8>| own.zip(other).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
         are_alike(own.first(), other.first()) && are_alike(own.last(), other.last()) && is_same_name(name, self.inside)
-    }
-
-    /// Whether it may be, or resemble, one of the names that these are the [`initials`] of.
-    #[inline]
-    pub fn starts_like(self, initials: u32) -> bool {
-        initials & self.initial() != 0
     }
 
     #[inline]
@@ -111,23 +120,64 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn object(&mut self, mut member: impl FnMut(Key<'a>, &'a str)) -> Result<(), Problem> {
-        self.expect(b'{', "an object")?;
         self.depth += 1;
-        let mut is_over = self.take(b'}');
-        while !is_over {
-            self.skip_blanks();
-            if self.peek() != b'"' {
-                return Err(self.wanted("a key in double quotes"));
-            }
-            let key = self.string()?;
-            self.expect(b':', "`:`")?;
+        let mut is_first = true;
+        while let Some(key) = self.next_key(mem::take(&mut is_first))? {
             member(key, self.value()?);
-            is_over = !self.take(b',');
-            if is_over {
-                self.expect(b'}', "`,` or `}`")?;
-            }
         }
         Ok(())
+    }
+
+    /// Like [`Scanner::object`], but passes on what `meaning` makes of each key. Where the text up to a value is as
+    /// `habits` remember it, they have the answer.
+    #[inline(always)]
+    pub fn habitual_object(
+        &mut self,
+        habits: &mut [Habit],
+        meaning: impl Fn(Key) -> Meaning,
+        mut member: impl FnMut(Meaning, &'a str),
+    ) -> Result<(), Problem> {
+        self.depth += 1;
+        for position in 0.. {
+            let (start, habit) = (self.offset, habits.get_mut(position));
+            let known = match habit {
+                Some(habit) if habit.is_start_of(self.rest()) => {
+                    self.offset += habit.length;
+                    habit.meaning
+                }
+                _ => {
+                    let Some(key) = self.next_key(position == 0)? else { break };
+                    let (meaning, passed) = (meaning(key), &self.text.as_bytes()[start..self.offset]);
+                    if let Some(habit) = habit.filter(|_| passed.len() <= SHORT_BYTES) {
+                        *habit = Habit { start: bytes::start_of(passed), length: passed.len(), meaning };
+                    }
+                    meaning
+                }
+            };
+            member(known, self.value()?);
+        }
+        Ok(())
+    }
+
+    /// Passes all that comes before the next value of an object, or else its end.
+    #[inline(always)]
+    fn next_key(&mut self, is_first: bool) -> Result<Option<Key<'a>>, Problem> {
+        if is_first {
+            self.expect(b'{', "an object")?;
+            if self.take(b'}') {
+                return Ok(None);
+            }
+        } else if !self.take(b',') {
+            return self.expect(b'}', "`,` or `}`").map(|()| None);
+        }
+        self.skip_blanks();
+        if self.peek() != b'"' {
+            return Err(self.wanted("a key in double quotes"));
+        }
+        let key = self.string()?;
+        self.expect(b':', "`:`")?;
+        self.skip_blanks();
+        Ok(Some(key))
     }
 
     pub fn array(&mut self, mut item: impl FnMut(&'a str)) -> Result<(), Problem> {
@@ -254,6 +304,15 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn wanted(&self, wanted: &'static str) -> Problem {
         Problem { offset: self.offset, wanted }
+    }
+}
+
+impl Habit {
+    #[inline(always)]
+    fn is_start_of(&self, text: &[u8]) -> bool {
+        let (start, mask) = (bytes::start_of(text), bytes::mask(self.length));
+        let differences = (0..start.len()).fold(0, |all, index| all | (start[index] ^ self.start[index]) & mask[index]);
+        differences == 0 && (1..=text.len()).contains(&self.length)
     }
 }
 

@@ -44,6 +44,25 @@ proptest! {
     }
 
     #[test]
+    fn habits_change_nothing(
+        text in documents(),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), r#"[{}",:a ]?"#, 0..2usize), 1..4),
+    ) {
+        let meaning = |key: Key| [key.name().bytes().map(i64::from).sum(), key.name().len() as i64];
+        let mut habits = [Habit::default(); 3];
+        for (place, damage, removed) in edits {
+            let start = text.floor_char_boundary(place.index(text.len()));
+            let edited = [&text[..start], &damage, &text[text.ceil_char_boundary(start + removed)..]].concat();
+            for text in [&text, &edited, &text[..start]] {
+                let (mut found, mut expected) = (Vec::new(), Vec::new());
+                let outcome = habitual_members(text, &mut habits, meaning, |key, value| found.push((key, value)));
+                prop_assert_eq!(outcome.is_ok(), members(text, |key, value| expected.push((meaning(key), value))).is_ok());
+                prop_assert_eq!(found, expected);
+            }
+        }
+    }
+
+    #[test]
     fn refuses_what_serde_json_refuses(
         text in documents(),
         place in any::<prop::sample::Index>(),

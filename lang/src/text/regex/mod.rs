@@ -19,7 +19,10 @@ mod tests;
 mod translate;
 mod walk;
 
-use std::{cell::OnceCell, ops::Range};
+use std::{cell::OnceCell, ops::Range, slice};
+
+use regex_automata::{MatchKind, util::prefilter::Prefilter};
+use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
 
 pub use self::cache::Regexes;
 pub(super) use self::shortcut::Shortcut;
@@ -34,6 +37,11 @@ use crate::fault::Fault;
 
 /// Up to this many groups are kept on the stack.
 const FEW_GROUPS: usize = 12;
+
+/// A shorter piece of a pattern is in too many lines to be worth a search of its own.
+const SHORTEST_NEEDED: usize = 3;
+/// How many parts of a pattern are tried for such a piece.
+const MAX_NEEDED_OFFSET: usize = 16;
 
 /// The byte offsets of a group, if it took part in the match.
 pub type Group = Option<Range<usize>>;
@@ -57,6 +65,8 @@ pub struct Regex {
     translation: Translation,
     shortcut: Option<Shortcut>,
     walk: Option<Walk>,
+    /// Finds pieces of text, one of which is in every match. It is built when it is first needed.
+    needed: OnceCell<Option<Prefilter>>,
     /// Each is built when it is first needed. They are indexed by dialect, then by whether the match must be whole.
     engines: [[OnceCell<Box<Engine>>; 2]; 2],
 }
@@ -69,6 +79,7 @@ impl Regex {
             pattern: pattern.into(),
             shortcut: tree.as_ref().filter(|_| translation.group_count == 0).and_then(Shortcut::new),
             walk: tree.as_ref().and_then(Walk::new),
+            needed: OnceCell::new(),
             translation,
             engines: Default::default(),
         };
@@ -96,6 +107,12 @@ impl Regex {
     /// The name and the number of each group that has a name.
     pub fn named_groups(&self) -> impl Iterator<Item = (&str, usize)> {
         self.translation.names.iter().map(|(name, &number)| (&**name, number))
+    }
+
+    /// How many of the first `bytes` lack the text that a match needs, if it needs any.
+    pub fn clear_bytes(&self, bytes: &[u8]) -> Option<usize> {
+        let needed = self.needed.get_or_init(|| needed_text(&self.translation)).as_ref()?;
+        Some(needed.find(bytes, (0..bytes.len()).into()).map_or(bytes.len(), |found| found.start))
     }
 
     /// Whether there is a match anywhere in `text`.
@@ -213,6 +230,17 @@ impl Regex {
         let engine = engine.map_err(|problem| bad_pattern(&self.pattern, problem))?;
         Ok(cell.get_or_init(|| Box::new(engine)))
     }
+}
+
+/// A quick search for the first piece of a pattern that is likely to be rare.
+fn needed_text(translation: &Translation) -> Option<Prefilter> {
+    let tree = translation.is_regular.then(|| regex_syntax::parse(&translation.pattern).ok())??;
+    let parts = if let HirKind::Concat(parts) = tree.kind() { parts } else { slice::from_ref(&tree) };
+    (0..parts.len().min(MAX_NEEDED_OFFSET)).find_map(|first| {
+        let starts = Extractor::new().limit_class(2).extract(&Hir::concat(parts[first..].to_vec()));
+        let starts = starts.literals().filter(|all| all.iter().all(|start| start.len() >= SHORTEST_NEEDED))?;
+        Prefilter::new(MatchKind::LeftmostFirst, starts).filter(Prefilter::is_fast)
+    })
 }
 
 /// Gives `search` room for `count` groups.
